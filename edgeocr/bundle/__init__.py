@@ -1,0 +1,1 @@
+"""The folder that ships: manifest, integrity and atomic writing."""

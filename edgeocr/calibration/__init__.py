@@ -1,0 +1,1 @@
+"""The lines that set INT8 scales."""

@@ -1,0 +1,1 @@
+"""Images and the label files that name them."""

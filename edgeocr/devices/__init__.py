@@ -1,0 +1,1 @@
+"""Probing and measuring the machine a bundle runs on."""

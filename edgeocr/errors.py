@@ -1,0 +1,38 @@
+"""Failures a user can act on. The command line prints them with no traceback."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class EdgeOCRError(Exception):
+    exit_code: int
+
+
+class GateError(EdgeOCRError):
+    """A graph does not read as it should."""
+
+    exit_code = 1
+
+
+class InputError(EdgeOCRError):
+    """A file or an option is wrong."""
+
+    exit_code = 2
+
+
+class UnavailableError(EdgeOCRError):
+    """A runtime, device or precision is missing on this machine."""
+
+    exit_code = 3
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Wrap the imports of an optional dependency, to name the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UnavailableError(
+            f"{error.name} is not installed. In edgeocr's source folder, run: "
+            f"pip install '.[{extra}]'"
+        ) from error

@@ -1,0 +1,1 @@
+"""Scoring a bundle against its source model."""

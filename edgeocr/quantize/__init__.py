@@ -1,0 +1,1 @@
+"""Lower precision, layer by layer."""

@@ -1,0 +1,1 @@
+"""What a line recogniser eats and says: preprocessing, decoding and metrics."""

@@ -1,0 +1,56 @@
+"""From a line's pixels to the network's input. Training, calibration and Reader share it."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from edgeocr.data.images import ImageSource, Pixels, load_image
+from edgeocr.errors import InputError
+from edgeocr.text.spec import Spec
+
+MAX_ASPECT = 2000
+_FILLS = {"grey": 128, "black": 0}
+_PIL_FILTERS = {"pil-bilinear": Image.Resampling.BILINEAR, "pil-bicubic": Image.Resampling.BICUBIC}
+
+
+def resize(pixels: Pixels, width: int, spec: Spec) -> Pixels:
+    size = (width, spec.height)
+    if spec.resampler in _PIL_FILTERS:
+        return np.asarray(Image.fromarray(pixels).resize(size, _PIL_FILTERS[spec.resampler]))
+    # Bilinear is several times faster, and skips no pixel until the line shrinks by half.
+    averaged = spec.resampler == "area" and pixels.shape[0] > 2 * spec.height
+    method = cv2.INTER_AREA if averaged else cv2.INTER_LINEAR
+    return cast(Pixels, cv2.resize(pixels, size, interpolation=method))
+
+
+def load_line(image: ImageSource, spec: Spec) -> Pixels:
+    """The line at the network's height, with its aspect kept."""
+    pixels = load_image(image, spec.colour)
+    height, width = pixels.shape[:2]
+    if width > MAX_ASPECT * height:
+        raise InputError(
+            f"a line of {width}x{height} pixels is over {MAX_ASPECT} times as wide as it is high"
+        )
+    return resize(pixels, max(1, round(width * spec.height / height)), spec)
+
+
+def stack(lines: Sequence[Pixels], width: int, spec: Spec) -> Pixels:
+    """Lines of one bucket as the graph's input: batch x height x width x channels."""
+    batch = np.empty((len(lines), spec.height, width, spec.channels), np.uint8)
+    for slot, line in zip(batch, lines, strict=True):
+        if spec.padding == "stretch":
+            line = resize(line, width, spec)
+        used = line.shape[1]
+        slot[:, :used] = line.reshape(spec.height, used, -1)
+        if used == width:
+            continue
+        if spec.padding == "mean":
+            slot[:, used:] = cv2.mean(line)[: spec.channels]
+        elif spec.padding == "edge":
+            slot[:, used:] = slot[:, used - 1 : used]
+        else:
+            slot[:, used:] = _FILLS[spec.padding]
+    return batch

@@ -1,0 +1,59 @@
+"""All that is needed to feed a recogniser and read its output."""
+
+from bisect import bisect_left
+from typing import Literal
+
+import msgspec
+
+from edgeocr.data.images import Colour
+
+# Fine steps where most lines are, so that padding wastes about 4% of the work.
+DEFAULT_WIDTHS = (*range(32, 256, 16), *range(256, 512, 32), *range(512, 1281, 64))
+
+
+class Spec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    task: Literal["ctc", "attention"] = "ctc"
+    charset: tuple[str, ...]
+    """The text of every class but the blank, in class order."""
+    blank: int = 0
+    """Class index of CTC's blank, or of an attention decoder's end token."""
+    height: int = 32
+    colour: Colour = "grey"
+    resampler: Literal["area", "bilinear", "pil-bilinear", "pil-bicubic"] = "area"
+    padding: Literal["mean", "edge", "grey", "black", "stretch"] = "mean"
+    """What fills a line up to its bucket's width."""
+    mean: tuple[float, ...] | None = None
+    std: tuple[float, ...] | None = None
+    """Per channel, on pixels from 0 to 1. Without them each line is scaled by its own."""
+    widths: tuple[int, ...] = DEFAULT_WIDTHS
+    """The only widths the network sees. A line wider than the last is read in pieces."""
+
+    def __post_init__(self) -> None:
+        if not self.charset:
+            raise ValueError("the charset is empty")
+        if not 0 <= self.blank <= len(self.charset):
+            raise ValueError(f"blank must be from 0 to {len(self.charset)}, not {self.blank}")
+        if not 8 <= self.height <= 512:
+            raise ValueError(f"height must be from 8 to 512, not {self.height}")
+        if not self.widths or list(self.widths) != sorted(set(self.widths)):
+            raise ValueError("widths must rise")
+        if self.widths[0] < 8 or not 2 * self.height <= self.widths[-1] <= 16384:
+            raise ValueError("widths must be from 8 to 16384, and reach twice the height")
+        if (self.mean, self.std) != (None, None):
+            if not len(self.mean or ()) == len(self.std or ()) == self.channels:
+                raise ValueError(f"mean and std need {self.channels} value(s) each")
+            if min(self.std or ()) <= 0:
+                raise ValueError("std must be above 0")
+
+    @property
+    def channels(self) -> int:
+        return 1 if self.colour == "grey" else 3
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The text of each class index; the blank's is empty."""
+        return (*self.charset[: self.blank], "", *self.charset[self.blank :])
+
+    def bucket(self, width: int) -> int:
+        """The padded width of a line or piece that is at most `widths[-1]` wide."""
+        return self.widths[bisect_left(self.widths, width)]
