@@ -1,0 +1,5 @@
+"""Labelled lines of text, rendered for training."""
+
+from edgeocr.training.synthetic.render import Rendered, render_lines
+
+__all__ = ["Rendered", "render_lines"]
