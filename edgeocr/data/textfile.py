@@ -21,3 +21,12 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     if "\0" in text:
         raise InputError(f"{path} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
     return text
+
+
+def read_head(path: Path) -> str:
+    """The start of a file, to tell its kind by. `read_text` reports a wrong encoding later."""
+    try:
+        with path.open("rb") as file:
+            return file.read(1 << 16).replace(b"\0", b"").decode("utf-8-sig", "ignore")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error

@@ -1,0 +1,43 @@
+"""FUNSD's forms: one JSON file a page, whose fields hold word boxes."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from edgeocr.data.crops import rectangle
+from edgeocr.data.formats import json_labels
+from edgeocr.data.formats.entry import Entry
+from edgeocr.data.textfile import read_text
+from edgeocr.errors import InputError
+
+
+class _Word(msgspec.Struct):
+    box: tuple[float, float, float, float]
+    text: str
+
+
+class _Field(msgspec.Struct):
+    words: list[_Word]
+
+
+class _Page(msgspec.Struct):
+    form: list[_Field]
+
+
+def recognises(head: str) -> bool:
+    return re.search(r'"form"\s*:\s*\[', head) is not None
+
+
+def read(path: Path) -> Iterator[Entry]:
+    try:
+        page = msgspec.convert(json_labels.parse(path, read_text(path)), _Page, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path} is not a FUNSD annotation: {error}") from error
+    words = (word for field in page.form for word in field.words)
+    for number, word in enumerate(words, 1):
+        if not all(abs(value) < 1e6 for value in word.box):
+            raise InputError(f"{path}, word {number}: the box is not in pixels")
+        if word.text.strip():
+            yield Entry(f"word {number}", word.text, corners=rectangle(*map(round, word.box)))
