@@ -39,12 +39,15 @@ def read_charset(path: Path) -> tuple[str, ...]:
         raise InputError(f"{path} is empty: a charset file holds one character a line")
     if len(entries) == 1:
         return tuple(_recomposed(entries[0]))
+    if len(entries[-1]) > 1 and entries[-1].isspace() and not entries[0].endswith(" "):
+        entries.pop()  # Stray spaces after the list. The space's own line holds just one.
     if "" in entries:
         raise InputError(
             f"{path}, line {entries.index('') + 1} is empty, which could shift every later "
             "class. Delete the line, or put one space on it if it stands for the space."
         )
-    return tuple(entry if len(entry) == 1 else _nfc(entry) for entry in entries)
+    trimmed = (entry.strip(" \t") or entry[0] for entry in entries)
+    return tuple(entry if len(entry) == 1 else _nfc(entry) for entry in trimmed)
 
 
 def _recomposed(line: str) -> str:

@@ -1,0 +1,3 @@
+from edgeocr.cli.main import main
+
+main()

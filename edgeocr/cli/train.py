@@ -1,0 +1,86 @@
+"""`edgeocr train`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from edgeocr.cli.output import Json, print_json
+from edgeocr.errors import InputError, needs_extra
+
+_DEFAULT_EPOCHS = 10
+
+
+def train(
+    architecture: Annotated[str, Argument(metavar="ARCH", help="crnn, student or attention.")],
+    data: Annotated[list[Path], Option(help="Labelled lines. Repeat for several sets.")],
+    out: Annotated[Path, Option(help="The .safetensors file that keeps the best model.")],
+    val: Annotated[Path | None, Option(help="Lines to choose by. Default: a tenth of --data.")] = None,
+    synthetic: Annotated[list[Path] | None, Option(help="Rendered lines to mix in.")] = None,
+    synthetic_share: Annotated[float, Option(min=0, max=0.95, help="Their part of an epoch.")] = 0.5,
+    minutes: Annotated[float | None, Option(min=0.01, help="Time budget.")] = None,
+    epochs: Annotated[float | None, Option(min=0.01, help="Default: 10, or as --minutes allows.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with an interrupted run.")] = False,
+    start_from: Annotated[str | None, Option("--from", help="A checkpoint to fine-tune, or builtin.")] = None,
+    pretrained: Annotated[str | None, Option(help="timm weights for the backbone: name or file.")] = None,
+    charset: Annotated[str | None, Option(help="ascii, vietnamese, a file or the characters.")] = None,
+    option: Annotated[list[str] | None, Option(help="An architecture option, as name=value.")] = None,
+    seed: Annotated[int, Option(min=0)] = 0,
+    optimiser: Literal["muon", "adamw"] = "muon",
+    rate: Annotated[float, Option(min=0, help="Peak learning rate.")] = 3e-3,
+    schedule: Literal["cosine", "step", "constant"] = "cosine",
+    weight_decay: Annotated[float, Option(min=0)] = 0.05,
+    clip: Annotated[float, Option(min=1e-3, help="Largest gradient norm.")] = 5.0,
+    batch: Annotated[int, Option(min=1, help="Lines of ordinary width in a step.")] = 48,
+    augment: bool = True,
+    curriculum: Annotated[bool, Option(help="Short lines first, in the first epoch.")] = False,
+    squeeze: Annotated[float, Option(min=0.3, max=1, help="Width of early epochs' lines.")] = 1.0,
+    label_smoothing: Annotated[float, Option(min=0, max=0.5)] = 0.0,
+    hard_lines: Annotated[float, Option(min=0, help="Extra weight on misread lines.")] = 0.0,
+    mixed_precision: Annotated[bool, Option(help="Used where the hardware has it.")] = True,
+    gradient_checkpointing: Annotated[bool, Option(help="Less memory, more time.")] = False,
+    validations: Annotated[int, Option(min=1, help="How often the run is scored.")] = 8,
+    as_json: Json = False,
+) -> None:
+    """Train or fine-tune a recogniser."""
+    given = locals()
+    with needs_extra("train"):
+        from edgeocr.training import job
+    from edgeocr.builtin import checkpoint_path
+    from edgeocr.data.lines import read_lines
+    from edgeocr.models.checkpoint import family_named
+    from edgeocr.text.charset import named_charset
+    from edgeocr.training.memory import keep_freed_memory
+    from edgeocr.training.settings import Settings
+
+    family_named(architecture)
+    chosen = {name: given[name] for name in Settings.__struct_fields__}
+    if not (epochs or minutes):
+        chosen["epochs"] = _DEFAULT_EPOCHS
+    keep_freed_memory()
+    trained = job.train(
+        job.Job(
+            architecture=architecture,
+            data=[read_lines(path) for path in data],
+            out=out,
+            settings=Settings(**chosen),
+            synthetic=[read_lines(path) for path in synthetic or ()],
+            validation=read_lines(val) if val else None,
+            charset=named_charset(charset) if charset else None,
+            options=dict(map(_name_and_value, option or ())),
+            start_from=checkpoint_path(start_from) if start_from else None,
+            pretrained=pretrained,
+            resume=resume,
+        )
+    )
+    if trained and as_json:
+        print_json(trained)
+    elif trained:
+        print(f"Saved {out}: validation F1 {trained.f1:.2f}, {trained.parameters:,} parameters")
+
+
+def _name_and_value(option: str) -> tuple[str, str | list[str]]:
+    name, equals, value = option.partition("=")
+    if not equals:
+        raise InputError(f"--option takes name=value, not {option!r}")
+    return name.replace("-", "_"), value.strip(",").split(",") if "," in value else value

@@ -1,0 +1,201 @@
+"""Images in, text out: batches of equal width, run on every core while more are prepared."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from types import TracebackType
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from edgeocr.data.images import ImageSource, Pixels
+from edgeocr.errors import GateError, InputError
+from edgeocr.runtimes.session import RuntimeInfo, Session, Shape
+from edgeocr.text.decoded import Decoded, Decoder
+from edgeocr.text.pieces import cut, join
+from edgeocr.text.preprocess import load_line, stack
+from edgeocr.text.spec import Spec
+
+# Enough to hide the cost of a call, and few enough for the activations to stay in cache.
+PIXELS_PER_BATCH = 32 * 2048
+DEFAULT_LOOKAHEAD = 1024
+
+AnyPipeline = TypeVar("AnyPipeline", bound="Pipeline")
+
+
+class Character(NamedTuple):
+    text: str
+    confidence: float
+    position: float
+    """Its centre, from 0 at the image's left edge to 1 at the right."""
+
+
+class Reading(NamedTuple):
+    text: str
+    confidence: float
+    """The probability of the least certain character; 0 when there is none."""
+    error: str | None = None
+    """Why the image could not be read. The text is then empty."""
+    characters: tuple[Character, ...] | None = None
+
+
+def largest_batch(width: int, spec: Spec) -> int:
+    fitting = max(1, PIXELS_PER_BATCH // (width * spec.height))
+    return 1 << (fitting.bit_length() - 1)
+
+
+def input_shapes(spec: Spec) -> list[Shape]:
+    """Every shape a pipeline sends to its graph: batch sizes are powers of two."""
+    return [
+        (1 << power, spec.height, width, spec.channels)
+        for width in spec.widths
+        for power in range(largest_batch(width, spec).bit_length())
+    ]
+
+
+@dataclass(slots=True)
+class _Batch:
+    width: int
+    opened_at: int
+    pieces: list[Pixels] = field(default_factory=list)
+    running: Future[list[Decoded]] | None = None
+
+
+class _Line(NamedTuple):
+    width: int
+    places: list[tuple[_Batch, int]]
+    error: str | None = None
+
+
+class Pipeline:
+    """Reads lines with an open session, which it then owns. Threads may share one."""
+
+    def __init__(self, session: Session, spec: Spec, decoder: Decoder) -> None:
+        self.spec = spec
+        self._session = session
+        self._decoder = decoder
+        self._batch_sizes = {width: largest_batch(width, spec) for width in spec.widths}
+        self._workers = ThreadPoolExecutor(session.info.requests, "edgeocr")
+
+    @property
+    def runtime(self) -> RuntimeInfo:
+        return self._session.info
+
+    def read(
+        self,
+        images: Iterable[ImageSource],
+        *,
+        characters: bool = False,
+        lookahead: int = DEFAULT_LOOKAHEAD,
+    ) -> Iterator[Reading]:
+        """Yield a reading for each image, in order.
+
+        At most `lookahead` images are taken ahead of the last reading given; use 1 for a live
+        source. `characters` adds each character's confidence and position.
+        """
+        is_one_array = isinstance(images, np.ndarray) and (
+            images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4)
+        )
+        if is_one_array or isinstance(images, str | bytes) or not isinstance(images, Iterable):
+            raise InputError("read() takes several images; for one, call read_one()")
+        return self._stream(images, characters, lookahead)
+
+    def read_one(self, image: ImageSource, *, characters: bool = False) -> Reading:
+        """Read one image. Raises InputError if it cannot be opened."""
+        line = load_line(image, self.spec)
+        pieces = [
+            self._run(_Batch(self.spec.bucket(piece.shape[1]), 0, [piece]))[0]
+            for piece in cut(line, self.spec)
+        ]
+        return self._reading(pieces, line.shape[1], characters)
+
+    def close(self) -> None:
+        self._workers.shutdown(cancel_futures=True)
+        self._session.close()
+
+    def __enter__(self: AnyPipeline) -> AnyPipeline:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self.close()
+
+    def _stream(
+        self, images: Iterable[ImageSource], characters: bool, lookahead: int
+    ) -> Iterator[Reading]:
+        waiting: deque[_Line] = deque()
+        filling: dict[int, _Batch] = {}
+        # A batch that is slow to fill starts well before its oldest line is due, so that the
+        # workers still have a queue while this thread waits for that line.
+        patience = lookahead * 3 // 4
+        for index, image in enumerate(images):
+            waiting.append(self._enqueue(image, index, filling))
+            while filling and (oldest := next(iter(filling.values()))).opened_at <= index - patience:
+                self._start(filling.pop(oldest.width))
+            if len(waiting) >= lookahead:
+                yield self._finish(waiting.popleft(), characters)
+        for batch in filling.values():
+            self._start(batch)
+        while waiting:
+            yield self._finish(waiting.popleft(), characters)
+
+    def _enqueue(self, image: ImageSource, index: int, filling: dict[int, _Batch]) -> _Line:
+        try:
+            line = load_line(image, self.spec)
+        except InputError as error:
+            return _Line(0, [], str(error))
+        places = []
+        for piece in cut(line, self.spec):
+            width = self.spec.bucket(piece.shape[1])
+            batch = filling.get(width) or filling.setdefault(width, _Batch(width, index))
+            places.append((batch, len(batch.pieces)))
+            batch.pieces.append(piece)
+            if len(batch.pieces) == self._batch_sizes[width]:
+                self._start(filling.pop(width))
+        return _Line(line.shape[1], places)
+
+    def _start(self, batch: _Batch) -> None:
+        batch.running = self._workers.submit(self._run, batch)
+
+    def _run(self, batch: _Batch) -> list[Decoded]:
+        pixels = stack(batch.pieces, batch.width, self.spec)
+        batch.pieces.clear()
+        decoded: list[Decoded] = []
+        while remaining := len(pixels) - len(decoded):
+            size = 1 << (remaining.bit_length() - 1)
+            outputs = self._session(pixels[len(decoded) : len(decoded) + size])
+            for name, values in outputs.items():
+                if values.dtype.kind == "f" and not np.isfinite(values).all():
+                    raise GateError(f"the network's {name} hold NaN or infinity")
+            decoded += self._decoder(outputs, batch.width)
+        return decoded
+
+    def _finish(self, line: _Line, characters: bool) -> Reading:
+        if line.error:
+            return Reading("", 0.0, line.error)
+        pieces = [batch.running.result()[row] for batch, row in line.places if batch.running]
+        return self._reading(pieces, line.width, characters)
+
+    def _reading(self, pieces: list[Decoded], width: int, characters: bool) -> Reading:
+        decoded = pieces[0] if len(pieces) == 1 else join(pieces, self.spec)
+        raw = "".join(decoded.characters)
+        text = raw.strip()
+        confidence = min(decoded.confidences) if text else 0.0
+        if not characters:
+            return Reading(text, confidence)
+        span = self.spec.bucket(width) if self._stretches(width) else width
+        first = len(raw) - len(raw.lstrip())
+        last = len(decoded.characters) - (len(raw) - first - len(text))
+        each = [
+            Character(character, certainty, min(position / span, 1.0))
+            for character, certainty, position in zip(*decoded, strict=True)
+        ]
+        return Reading(text, confidence, None, tuple(each[first:last]))
+
+    def _stretches(self, width: int) -> bool:
+        return self.spec.padding == "stretch" and width <= self.spec.widths[-1]

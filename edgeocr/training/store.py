@@ -1,0 +1,95 @@
+"""Training lines, decoded once and kept in a temporary file, so that a large set fits."""
+
+import tempfile
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from edgeocr.data.images import Pixels
+from edgeocr.data.lines import Line
+from edgeocr.errors import InputError
+from edgeocr.models.recogniser import Recogniser
+from edgeocr.progress import say, track
+from edgeocr.text.charset import describe_characters, unknown_characters
+from edgeocr.text.metrics import has_one_case
+from edgeocr.text.preprocess import load_line
+
+
+def labels_of(lines: Sequence[Line]) -> list[str]:
+    for line in lines:
+        if line.text is None:
+            raise InputError(f"{line.name} has no label, and training needs one for every line")
+    return [" ".join((line.text or "").split()) for line in lines]
+
+
+class LineStore:
+    """The lines of several sets that the model can learn from, numbered from 0."""
+
+    def __init__(self, sets: Sequence[Sequence[Line]], model: Recogniser) -> None:
+        self._spec = spec = model.spec
+        self.targets: list[list[int]] = []
+        self.caseless: list[bool] = []
+        """Whether the line comes from a set whose labels say nothing about letter case."""
+        widths: list[int] = []
+        least_widths: list[int] = []
+        set_numbers: list[int] = []
+        too_narrow: list[str] = []
+        too_wide: list[str] = []
+        steps = np.array([model.steps(width) for width in spec.widths])
+        with tempfile.TemporaryFile() as file:
+            for number, lines in enumerate(sets):
+                labels = labels_of(lines)
+                caseless = has_one_case(labels)
+                pairs = zip(lines, self._encode(labels, caseless), strict=True)
+                for line, target in track(pairs, "Loading lines", len(lines)):
+                    pixels = load_line(line.image, spec)
+                    width = pixels.shape[1]
+                    least_bucket = int(np.searchsorted(steps, self._steps_needed(target)))
+                    if width > spec.widths[-1]:
+                        too_wide.append(line.name)
+                    elif spec.widths.index(spec.bucket(width)) < least_bucket:
+                        too_narrow.append(line.name)
+                    else:
+                        file.write(pixels.tobytes())
+                        widths.append(width)
+                        least_widths.append(min(width, spec.widths[least_bucket]))
+                        set_numbers.append(number)
+                        self.targets.append(target)
+                        self.caseless.append(caseless)
+            for names, why in (
+                (too_narrow, "too narrow for their label"),
+                (too_wide, f"over {spec.widths[-1] // spec.height} times as wide as high"),
+            ):
+                if names:
+                    say(f"Left out {len(names):,} line(s) {why}, such as {names[0]}")
+            if not widths:
+                raise InputError("no line is left to train on")
+            file.flush()
+            self._pixels = np.asarray(np.memmap(file, np.uint8, "r"))
+        self.widths = np.array(widths)
+        self.least_widths = np.array(least_widths)
+        """How far each line can be squeezed and still have a step for each character."""
+        self.set_numbers = np.array(set_numbers)
+        self._ends = np.cumsum(self.widths) * spec.height * spec.channels
+
+    def pixels(self, index: int) -> Pixels:
+        spec = self._spec
+        flat = self._pixels[self._ends[index - 1] if index else 0 : self._ends[index]]
+        shape = (spec.height, -1) if spec.channels == 1 else (spec.height, -1, spec.channels)
+        return flat.reshape(shape)
+
+    def _encode(self, labels: Sequence[str], caseless: bool) -> list[list[int]]:
+        if unknown := unknown_characters(labels, self._spec.charset, caseless):
+            raise InputError(
+                f"the labels hold characters outside the charset: {describe_characters(unknown)}"
+            )
+        classes = {text: index for index, text in enumerate(self._spec.classes)}
+        if caseless:
+            classes = {text.swapcase(): index for text, index in classes.items()} | classes
+        return [[classes[character] for character in label] for label in labels]
+
+    def _steps_needed(self, target: Sequence[int]) -> int:
+        if self._spec.task == "attention":
+            return len(target) + 1
+        return len(target) + sum(first == second for first, second in pairwise(target))
