@@ -90,5 +90,7 @@ def _may_be_labels(path: str, stems: set[str]) -> bool:
     file = Path(path)
     if path.lower().endswith(_TABLE_SUFFIXES + UNREADABLE_SUFFIXES):
         return True
-    first_words = re.findall(r'^[ {"]*([^\s,;"]+)[\t ,;"]', read_head(file).casefold(), re.M)
-    return bool(_MAYBE_LABELS.search(file.name)) or not stems.isdisjoint(first_words)
+    head = read_head(file).casefold()
+    if not head.strip() or _MAYBE_LABELS.search(file.name):
+        return True
+    return not stems.isdisjoint(re.findall(r'^[ {"]*([^\s,;"{]+)[\t ,;"]', head, re.M))

@@ -17,6 +17,7 @@ from edgeocr.data.locating import ListedImages, NamedImages
 from edgeocr.errors import InputError
 
 MAX_LABEL_LENGTH = 2000
+_ODD_SPACE = re.compile(r"[^\S ]")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
@@ -44,6 +45,8 @@ def read_lines(path: Path) -> list[Line]:
     lines = _read_folder(path) if path.is_dir() else _read_file(path)
     if not lines:
         raise InputError(f"{path} holds no lines: expected labels with their images, or images")
+    if all(line.text == "" for line in lines):
+        raise InputError(f"{path}: every label is empty")
     return lines
 
 
@@ -131,7 +134,7 @@ def _whole_image(image: str, text: str | None) -> Line:
 
 
 def _label(path: Path, entry: Entry) -> str:
-    text = entry.text.strip().replace("\n", " ")
+    text = _ODD_SPACE.sub(" ", entry.text.strip())
     # Before normalising, which is quadratic in a run of marks. NFD is at most 4 times as long.
     if len(text) <= 4 * MAX_LABEL_LENGTH:
         text = unicodedata.normalize("NFC", text)

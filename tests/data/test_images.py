@@ -113,8 +113,9 @@ def test_orientation_is_applied_exactly_once(tmp_path, kind, orientation):
     path = tmp_path / "photo"
     path.write_bytes(saved(as_stored[orientation - 1].copy(), kind, exif=exif))
     with Image.open(path) as image:
-        for source in (path, image, image, ImageOps.exif_transpose(image)):
-            assert np.abs(load_image(source, "grey") - GREY.astype(int)).mean() < 5
+        loaded = [load_image(source, "grey") for source in (path, image, image)]
+        loaded.append(load_image(ImageOps.exif_transpose(image), "grey"))
+    assert np.abs(np.array(loaded, int) - GREY).max() < 100
 
 
 def test_blank_and_single_pixel_images():

@@ -30,6 +30,7 @@ def test_images_alone_have_no_labels(write):
     [
         ("labels.txt", ""),
         ("Annotations.json", "{"),
+        ("export.json", ""),
         ("sheet.csv", "nonsense"),
         ("sheet.xlsx", "PK"),
         ("data.txt", "a\tHELLO"),

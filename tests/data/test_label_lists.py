@@ -86,6 +86,7 @@ def test_every_way_of_saving_gives_the_same_lines(write, name):
         ('a.jpg\t"1,50"\nb.jpg\tNO', ["1,50", "NO"]),
         ('a.jpg,"OPEN\nb.jpg,7"', ['"OPEN', '7"']),
         ('a.jpg,"two\nlines"\nb.jpg,NO', ["two lines", "NO"]),
+        ("a.jpg\t NO\u00a0BREAK ", ["NO BREAK"]),
         ("filename,words\na.jpg,ROAD,", ["ROAD,"]),
         ("file,text\na.jpg,A\nfile,text\nb.jpg,B", ["A", "B"]),
         ('{"a.jpg": 1.50, "b.jpg": 7}', ["1.50", "7"]),
@@ -171,6 +172,11 @@ def test_faults_name_the_file_and_line(write, content, message):
 def test_where_images_are_found(write, label_file, listed, image):
     folder = write(image, files={label_file: f"{listed}\tA"})
     assert Path(read_lines(folder / label_file)[0].name).samefile(folder / image)
+
+
+def test_an_empty_column_is_refused(write):
+    with pytest.raises(InputError, match="every label is empty"):
+        read_lines(write("a.jpg", files={"labels.csv": "file,text\na.jpg,"}))
 
 
 def test_relative_and_absolute_paths(write, monkeypatch):

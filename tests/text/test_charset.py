@@ -32,6 +32,8 @@ def test_entries_keep_order_and_count(tmp_path, entries, bom, newline, final):
     ("content", "expected"),
     [
         (" ab \n", (" ", "a", "b", " ")),
+        ("a \nb\t\n  \n", ("a", "b", " ")),
+        ("a\n \n   \n", ("a", " ")),
         ("<unk>\ne\u0301\n", ("<unk>", "é")),
         ("ee\u0301e\u0300", ("e", "é", "è")),
         ("ae\u0301", ("a", "e", "\u0301")),
