@@ -1,0 +1,5 @@
+"""A character n-gram language model."""
+
+
+class NGram:
+    """Not built yet."""
