@@ -1,11 +1,11 @@
 """The choice of decoder, which is made at export and stored in the bundle."""
 
-import math
 from typing import Literal, get_args
 
 import msgspec
 
-from edgeocr.errors import InputError, UnavailableError
+from edgeocr.errors import InputError
+from edgeocr.text.beam import BeamDecoder
 from edgeocr.text.decoded import Decoder
 from edgeocr.text.greedy import GreedyDecoder
 from edgeocr.text.ngram import NGram
@@ -33,9 +33,10 @@ class Decoding(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
             )
         if not -4 <= self.length_penalty <= 4:
             raise InputError(f"the length penalty must be from -4 to 4, not {self.length_penalty}")
-        if not 0 <= self.language_model_weight < math.inf:
+        if not 0 <= self.language_model_weight <= 10:
             raise InputError(
-                f"the language model's weight must be 0 or more, not {self.language_model_weight}"
+                f"the language model's weight must be from 0 to 10, "
+                f"not {self.language_model_weight}"
             )
         if self.allow == "":
             raise InputError("the allow-list is empty, so nothing could be read")
@@ -63,4 +64,11 @@ def make_decoder(spec: Spec, decoding: Decoding, language_model: NGram | None = 
     decoding.check(spec, language_model is not None)
     if not decoding.needs_logits(spec):
         return GreedyDecoder(spec)
-    raise UnavailableError("CTC beam search is not built yet")
+    return BeamDecoder(
+        spec,
+        sum_paths=decoding.search == "prefix",
+        beam_width=decoding.beam_width,
+        length_penalty=decoding.length_penalty,
+        language_model=language_model,
+        language_model_weight=decoding.language_model_weight,
+    )
