@@ -73,6 +73,59 @@ def small_model(*kinds, width="width", seed=0):
     return model_of(nodes, weights, outputs, width)
 
 
+def recurrent_model():
+    """An FP16 convolution and an FP16 bidirectional LSTM under a float32 head."""
+    model = small_model("fp16")
+    random, hidden = np.random.default_rng(0), CLASSES // 2
+    set_weights(
+        model,
+        w=random.normal(0, 0.1, (2, 4 * hidden, CLASSES)).astype(np.float16),
+        r=random.normal(0, 0.1, (2, 4 * hidden, hidden)).astype(np.float16),
+        joined=np.array([0, 0, CLASSES]),
+    )
+    nodes = list(model.graph.node)
+    head = nodes.index(node_named(model, "logits"))
+    nodes[head : head + 1] = [
+        node("ReduceMax", "columns", "pool", axes=[2], keepdims=0),
+        node("Cast", "half_columns", "columns", to=TensorProto.FLOAT16),
+        node("Transpose", "sequence", "half_columns", perm=[2, 0, 1]),
+        node("LSTM", "lstm", "sequence", "w", "r", hidden_size=hidden, direction="bidirectional"),
+        node("Transpose", "by_batch", "lstm", perm=[2, 0, 1, 3]),
+        node("Reshape", "states", "by_batch", "joined"),
+        node("Transpose", "half_logits", "states", perm=[0, 2, 1]),
+        node("Cast", "logits", "half_logits", to=TensorProto.FLOAT),
+    ]
+    del model.graph.node[:]
+    model.graph.node.extend(nodes)
+    return model
+
+
+def with_early_exit_loop(model):
+    value = helper.make_tensor_value_info
+    body = helper.make_graph(
+        [node("Less", "go_on", "step", "three"), node("Identity", "kept", "confidence")],
+        "body",
+        [value("step", TensorProto.INT64, []), value("going", TensorProto.BOOL, [])],
+        [value("go_on", TensorProto.BOOL, []), value("kept", TensorProto.FLOAT, None)],
+    )
+    model.graph.node.append(node("Loop", "loop", "ten", "yes", body=body))
+    model.graph.output.append(value("loop", TensorProto.FLOAT, None))
+    return set_weights(model, three=3, ten=10, yes=True)
+
+
+def node_named(model, name):
+    return next(node for node in model.graph.node if node.name == name)
+
+
+def set_weights(model, **weights):
+    """Add or replace initializers."""
+    kept = [tensor for tensor in model.graph.initializer if tensor.name not in weights]
+    added = [numpy_helper.from_array(np.asarray(value), name) for name, value in weights.items()]
+    del model.graph.initializer[:]
+    model.graph.initializer.extend(kept + added)
+    return model
+
+
 def saved(model, folder, name="model.onnx"):
     onnx.save(model, folder / name)
     return folder / name

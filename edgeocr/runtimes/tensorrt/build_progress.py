@@ -35,6 +35,7 @@ def run_with_progress(trt: Any, config: Any, build: Callable[[], Any]) -> Any:
     except KeyboardInterrupt:
         cancelled.set()
         if monitor is not None:  # TensorRT 8.6 cannot be stopped; its thread ends with the process.
+            say("Stopping the build.")
             wait([outcome])
         raise
     return outcome.result()

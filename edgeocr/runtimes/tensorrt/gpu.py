@@ -77,14 +77,14 @@ class Gpu:
         self._driver = driver
         self.info = describe_gpu(driver)
         device = _call(driver, "cuDeviceGet", 0)
-        with ExitStack() as self._context_holder:
+        with ExitStack() as retained:
             # TensorRT works in the primary context, so its memory must come from there too.
             self._context = _call(driver, "cuDevicePrimaryCtxRetain", device)
-            self._context_holder.callback(driver.cuDevicePrimaryCtxRelease, device)
+            retained.callback(driver.cuDevicePrimaryCtxRelease, device)
             with self.current():
                 flags = int(driver.CUstream_flags.CU_STREAM_NON_BLOCKING)
                 self._stream = _call(driver, "cuStreamCreate", flags)
-            self._context_holder = self._context_holder.pop_all()
+            self._retained = retained.pop_all()
         self._owned = ExitStack()
         self._owned.callback(driver.cuStreamDestroy, self._stream)
 
@@ -152,7 +152,7 @@ class Gpu:
 
     def close(self) -> None:
         """Free everything. Statuses are ignored, so that a GPU in a bad state is still let go."""
-        with self._context_holder, self.current(), self._owned:
+        with self._retained, self.current(), self._owned:
             self._driver.cuStreamSynchronize(self._stream)
 
 

@@ -11,8 +11,9 @@ from edgeocr.runtimes.tensorrt.profiles import plan_profiles
 def trtexec_command(
     graph_name: str, input_name: str, options: SessionOptions, float32_nodes: Sequence[str] = ()
 ) -> str:
-    """A shell command for trtexec 8.5 to 10 that keeps `float32_nodes` out of FP16.
+    """A shell command for trtexec 8.5 to 10.
 
+    `float32_nodes` are those to keep out of FP16 in a graph that has FP16 parts.
     trtexec 8.5 takes one profile, so this one spans every width, at the batch sizes of the widest.
     """
     profiles = plan_profiles(options.shapes)
@@ -32,8 +33,11 @@ def trtexec_command(
         f"--minShapes={spelled(smallest)}",
         f"--optShapes={spelled((min(usual_batch, batch), *usual))}",
         f"--maxShapes={spelled(largest)}",
-        f"--{options.precision}",
     ]
+    if options.precision == "int8":
+        words.append("--int8")
+    if options.precision == "fp16" or float32_nodes:
+        words.append("--fp16")
     if float32_nodes:
         pins = ",".join(f"{node}:fp32" for node in float32_nodes)
         words += [

@@ -30,6 +30,8 @@ def follow_graph_precisions(trt: Any, network: Any, config: Any, precision: Prec
     config.set_flag(trt.BuilderFlag.FP16)
     config.set_flag(trt.BuilderFlag.OBEY_PRECISION_CONSTRAINTS)
     for layer in _float32_layers(layers):
+        if layer.handle.get_output(0).is_shape_tensor:  # Computed on the CPU; it takes no pin.
+            continue
         layer.handle.precision = trt.DataType.FLOAT
         # Without this, a result computed in float32 may still be stored in FP16.
         for index, dtype in enumerate(layer.outputs.values()):
