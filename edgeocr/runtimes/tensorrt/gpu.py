@@ -113,7 +113,7 @@ class Gpu:
     def buffer(self, size: int) -> Buffer:
         pinned = _call(self._driver, "cuMemAllocHost", max(size, 1))
         self._owned.callback(self._driver.cuMemFreeHost, pinned)
-        host = np.frombuffer((ctypes.c_uint8 * size).from_address(int(pinned)), np.uint8)
+        host = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(int(pinned)))
         return Buffer(self.allocate(size), host)
 
     def upload(self, buffer: Buffer, size: int) -> None:
