@@ -68,9 +68,9 @@ class BeamDecoder:
         self._beam_width = beam_width
         self._length_penalty = length_penalty
         self._threshold = threshold
-        self._factors = language_model and _LanguageFactors(
-            language_model, language_model_weight, spec
-        )
+        self._factors = None
+        if language_model is not None:
+            self._factors = _LanguageFactors(language_model, language_model_weight, spec)
         self._read_paths = GreedyDecoder(spec)
 
     def __call__(self, outputs: Outputs, width: int) -> list[Decoded]:

@@ -12,7 +12,7 @@ from edgeocr.text.ngram import NGram
 from edgeocr.text.spec import Spec
 
 Search = Literal["greedy", "beam", "prefix"]
-WIDEST_BEAM = 256
+WIDEST_BEAM = 1024
 
 
 class Decoding(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -22,7 +22,7 @@ class Decoding(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     """The reading chosen has the highest log-probability / max(length, 1) ** length_penalty."""
     allow: str | None = None
     """The only characters that may be read."""
-    language_model_weight: float = 0.5
+    language_model_weight: float = 0.3
 
     def __post_init__(self) -> None:
         if self.search not in get_args(Search):

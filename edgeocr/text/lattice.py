@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-THRESHOLD = 1e-3
+THRESHOLD = 0.005
 """A class less probable than this, relative to its step's best, is left out."""
 MAX_CANDIDATES = 32
 

@@ -15,7 +15,6 @@ from edgeocr.data.textfile import read_text
 from edgeocr.errors import InputError
 from edgeocr.formats import decode_versioned
 from edgeocr.text.charset import describe_characters
-from edgeocr.text.metrics import has_one_case
 from edgeocr.text.spec import Spec
 
 FORMAT = 1
@@ -104,8 +103,7 @@ def _read(path: Path, alphabet: set[str]) -> str:
         raise InputError(f"{path} is empty: a language model needs lines of text")
 
     found = Counter(text)
-    fold_case = has_one_case(alphabet)
-    spellings = {character: _spelling(character, alphabet, fold_case) for character in found}
+    spellings = {character: _spelling(character, alphabet) for character in found}
     unknown = Counter({c: count for c, count in found.items() if spellings[c] == _UNKNOWN})
     if 2 * unknown.total() > len(text) - found[" "] - found[BOUNDARY]:
         raise InputError(
@@ -115,8 +113,8 @@ def _read(path: Path, alphabet: set[str]) -> str:
     return BOUNDARY + text.translate(str.maketrans(spellings)) + BOUNDARY
 
 
-def _spelling(character: str, alphabet: set[str], fold_case: bool) -> str:
-    cases = (character, character.upper(), character.lower()) if fold_case else (character,)
+def _spelling(character: str, alphabet: set[str]) -> str:
+    cases = (character, character.upper(), character.lower())
     # A model with combining marks as classes spells an accented letter in parts.
     spellings = (*cases, *(unicodedata.normalize("NFD", case) for case in cases))
     return next(filter(alphabet.issuperset, spellings), _UNKNOWN)
