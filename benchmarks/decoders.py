@@ -10,8 +10,6 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import torch
-
 from edgeocr.data.lines import read_lines
 from edgeocr.errors import EdgeOCRError, InputError
 from edgeocr.gate.evaluate import read_texts
@@ -36,11 +34,7 @@ class RememberingSession(TorchSession):
     def __call__(self, batch: Array) -> Outputs:
         key = hashlib.sha256(repr(batch.shape).encode() + batch.tobytes()).digest()
         if key not in self._seen:
-            with torch.inference_mode():
-                logits = self._model(torch.from_numpy(batch))
-                confidences, ids = logits.softmax(-1).max(-1)
-            outputs = {"logits": logits, "ids": ids, "confidences": confidences}
-            self._seen[key] = {name: tensor.numpy() for name, tensor in outputs.items()}
+            self._seen[key] = super().__call__(batch)
         return self._seen[key]
 
 

@@ -26,13 +26,14 @@ class UnavailableError(EdgeOCRError):
     exit_code = 3
 
 
+def install_hint(module: str | None, extra: str) -> str:
+    return f"{module} is not installed. In edgeocr's source folder, run: pip install '.[{extra}]'"
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Wrap the imports of an optional dependency, to name the command that installs it."""
     try:
         yield
     except ModuleNotFoundError as error:
-        raise UnavailableError(
-            f"{error.name} is not installed. In edgeocr's source folder, run: "
-            f"pip install '.[{extra}]'"
-        ) from error
+        raise UnavailableError(install_hint(error.name, extra)) from error

@@ -1,9 +1,15 @@
 """The `edgeocr` command: its subcommands, and how failures end."""
 
 import sys
+from inspect import signature
 
 import typer
 
+from edgeocr.cli.config import export_defaults
+from edgeocr.cli.evaluate import evaluate
+from edgeocr.cli.export import export
+from edgeocr.cli.gate import gate
+from edgeocr.cli.read import read
 from edgeocr.cli.synth import synth
 from edgeocr.cli.train import train
 from edgeocr.errors import EdgeOCRError, InputError
@@ -16,13 +22,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, synth):
-    app.command()(command)
+for command in (export, read, evaluate, gate, train, synth):
+    app.command("eval" if command is evaluate else None)(command)
 
 
 @app.callback()
-def _subcommands() -> None:
-    pass
+def _load_defaults(context: typer.Context) -> None:
+    if context.invoked_subcommand == "export":
+        context.default_map = {"export": export_defaults(signature(export).parameters.keys())}
 
 
 def main() -> None:

@@ -15,16 +15,30 @@ def train(
     architecture: Annotated[str, Argument(metavar="ARCH", help="crnn, student or attention.")],
     data: Annotated[list[Path], Option(help="Labelled lines. Repeat for several sets.")],
     out: Annotated[Path, Option(help="The .safetensors file that keeps the best model.")],
-    val: Annotated[Path | None, Option(help="Lines to choose by. Default: a tenth of --data.")] = None,
+    val: Annotated[
+        Path | None, Option(help="Lines to choose by. Default: a tenth of --data.")
+    ] = None,
     synthetic: Annotated[list[Path] | None, Option(help="Rendered lines to mix in.")] = None,
-    synthetic_share: Annotated[float, Option(min=0, max=0.95, help="Their part of an epoch.")] = 0.5,
+    synthetic_share: Annotated[
+        float, Option(min=0, max=0.95, help="Their part of an epoch.")
+    ] = 0.5,
     minutes: Annotated[float | None, Option(min=0.01, help="Time budget.")] = None,
-    epochs: Annotated[float | None, Option(min=0.01, help="Default: 10, or as --minutes allows.")] = None,
+    epochs: Annotated[
+        float | None, Option(min=0.01, help="Default: 10, or as --minutes allows.")
+    ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with an interrupted run.")] = False,
-    start_from: Annotated[str | None, Option("--from", help="A checkpoint to fine-tune, or builtin.")] = None,
-    pretrained: Annotated[str | None, Option(help="timm weights for the backbone: name or file.")] = None,
-    charset: Annotated[str | None, Option(help="ascii, vietnamese, a file or the characters.")] = None,
-    option: Annotated[list[str] | None, Option(help="An architecture option, as name=value.")] = None,
+    start_from: Annotated[
+        str | None, Option("--from", help="A checkpoint to fine-tune, or builtin.")
+    ] = None,
+    pretrained: Annotated[
+        str | None, Option(help="timm weights for the backbone: name or file.")
+    ] = None,
+    charset: Annotated[
+        str | None, Option(help="ascii, vietnamese, a file or the characters.")
+    ] = None,
+    option: Annotated[
+        list[str] | None, Option(help="An architecture option, as name=value.")
+    ] = None,
     seed: Annotated[int, Option(min=0)] = 0,
     optimiser: Literal["muon", "adamw"] = "muon",
     rate: Annotated[float, Option(min=0, help="Peak learning rate.")] = 3e-3,

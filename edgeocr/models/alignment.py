@@ -19,7 +19,9 @@ class ChannelGate(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         narrow = max(4, channels // 8)
-        self.mlp = nn.Sequential(nn.Linear(channels, narrow), nn.ReLU(), nn.Linear(narrow, channels))
+        self.mlp = nn.Sequential(
+            nn.Linear(channels, narrow), nn.ReLU(), nn.Linear(narrow, channels)
+        )
 
     def forward(self, maps: Tensor) -> Tensor:
         pooled = torch.stack([maps.mean((2, 3)), maps.amax((2, 3))])

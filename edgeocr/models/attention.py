@@ -1,5 +1,6 @@
 """EfficientNet with hierarchical attention (Nguyen, Nguyen and Dinh, 2021), and its variants."""
 
+from copy import deepcopy
 from typing import Annotated, Literal, NamedTuple
 
 import torch
@@ -10,6 +11,7 @@ from edgeocr.models.alignment import HierarchicalAlignment
 from edgeocr.models.backbones import BACKBONES, STRIDE
 from edgeocr.models.decoders import AdditiveStep, AlignedStep
 from edgeocr.models.recogniser import Options, Recogniser, Size
+from edgeocr.models.spelling import BeamLoop, GreedyLoop
 from edgeocr.text.spec import DEFAULT_WIDTHS, Spec
 
 _SPARE_STEPS = 3
@@ -61,6 +63,8 @@ class AttentionRecogniser(Recogniser):
             self.step = AdditiveStep(2 * hidden, 2 * hidden, classes)
         # Teaches the backbone before the decoder can. Only training runs it.
         self.ctc_classifier = nn.Linear(channels * spec.height // STRIDE, 2 * classes)
+        self.beam: tuple[int, float] | None = None
+        self.scripted_loop: nn.Module | None = None
 
     @classmethod
     def default_spec(cls, charset: tuple[str, ...]) -> Spec:
@@ -100,16 +104,32 @@ class AttentionRecogniser(Recogniser):
             steps.append(logits)
         return torch.cat(steps, 1)
 
+    def with_beam(self, width: int, length_penalty: float) -> "AttentionRecogniser":
+        """A copy that reads by beam search."""
+        searching = deepcopy(self)
+        searching.beam = (width, length_penalty)
+        return searching
+
+    def exportable(self) -> "AttentionRecogniser":
+        scripted = deepcopy(self)
+        scripted.scripted_loop = torch.jit.script(scripted._loop())
+        return scripted
+
+    def _loop(self) -> nn.Module:
+        if self.beam:
+            return BeamLoop(self.step, self.spec.blank, *self.beam)
+        return GreedyLoop(self.step, self.spec.blank)
+
     def outputs(self, pixels: Tensor) -> dict[str, Tensor]:
-        steps = self.steps(pixels.shape[2])
-        encoded = self.encode(self.features(self.normalise(pixels)), steps)
-        memory = encoded.memory
-        state = memory.new_zeros(len(memory), 1, self.step.speller.hidden)
-        previous = torch.full((len(memory), 1), self.spec.blank)
-        out, places = [], []
-        for step in range(steps):
-            logits, state, place = self.step(memory, step, previous, state)
-            previous = logits.argmax(2)
-            out.append(logits)
-            places.append(place)
-        return {"logits": torch.cat(out, 1), "positions": encoded.columns.gather(1, torch.cat(places, 1))}
+        images = self.normalise(pixels)
+        steps = self.steps(images.shape[3])
+        encoded = self.encode(self.features(images), steps)
+        loop = self.scripted_loop or self._loop()
+        spelt, places = loop(encoded.memory, torch.arange(steps, device=pixels.device))
+        positions = encoded.columns.gather(1, places)
+        if not self.beam:
+            return {"logits": spelt, "positions": positions}
+        return {"confidences": spelt[:, :, 1], "ids": spelt[:, :, 0].int(), "positions": positions}
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.outputs(pixels)["logits"]

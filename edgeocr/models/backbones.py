@@ -71,16 +71,29 @@ class EfficientNetB2(Backbone):
     """23 blocks, every kernel 3x3, and no stride after the third stage."""
 
     # Channels, blocks and stride.
-    _STAGES = ((16, 2, 1), (24, 3, 2), (48, 3, 2), (88, 4, 1), (120, 4, 1), (208, 5, 1), (352, 2, 1))
+    _STAGES = (
+        (16, 2, 1),
+        (24, 3, 2),
+        (48, 3, 2),
+        (88, 4, 1),
+        (120, 4, 1),
+        (208, 5, 1),
+        (352, 2, 1),
+    )
 
     def __init__(self, colours: int, scale: float) -> None:
         super().__init__()
         self.channels = _scaled(32, scale)
-        self.conv_stem, self.bn1 = _conv(colours, self.channels, 3, 2), nn.BatchNorm2d(self.channels)
+        self.conv_stem, self.bn1 = (
+            _conv(colours, self.channels, 3, 2),
+            nn.BatchNorm2d(self.channels),
+        )
         self.blocks = nn.Sequential()
         for number, (channels, count, stride) in enumerate(self._STAGES):
             block = _MBConv if number else _SeparableBlock
-            self.blocks.append(_stage(block, self.channels, _scaled(channels, scale), count, stride))
+            self.blocks.append(
+                _stage(block, self.channels, _scaled(channels, scale), count, stride)
+            )
             self.channels = _scaled(channels, scale)
 
     def forward(self, images: Tensor) -> Tensor:
@@ -126,7 +139,9 @@ class VGG16(Backbone):
         super().__init__()
         self.channels = colours
         self.features = nn.Sequential()
-        for number, (channels, count) in enumerate(((64, 2), (128, 2), (256, 3), (512, 3), (512, 3))):
+        for number, (channels, count) in enumerate(
+            ((64, 2), (128, 2), (256, 3), (512, 3), (512, 3))
+        ):
             outputs = _scaled(channels, scale)
             for _ in range(count):
                 convolution = nn.Conv2d(self.channels, outputs, 3, padding=1)

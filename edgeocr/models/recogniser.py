@@ -19,7 +19,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
 
 class Recogniser(nn.Module):
-    """Takes uint8 pixels as `text.preprocess.stack` lays them out; gives batch x steps x classes."""
+    """Takes uint8 pixels as `preprocess.stack` lays them out; gives batch x steps x classes."""
 
     architecture: ClassVar[str]
     options_type: ClassVar[type[Options]]
@@ -62,3 +62,7 @@ class Recogniser(nn.Module):
     def outputs(self, pixels: Tensor) -> dict[str, Tensor]:
         """What the exported graph gives: `logits`, and whatever else the decoder needs."""
         return {"logits": self(pixels)}
+
+    def exportable(self) -> "Recogniser":
+        """The model in a form that tracing does not freeze."""
+        return self

@@ -15,15 +15,20 @@ class TorchSession:
         self._device = next(model.parameters()).device
         precision = str(autocast or torch.float32).removeprefix("torch.")
         self.info = RuntimeInfo(
-            "torch", str(torch.__version__), str(self._device), precision, torch.get_num_threads(), 1
+            "torch",
+            str(torch.__version__),
+            str(self._device),
+            precision,
+            torch.get_num_threads(),
+            1,
         )
 
     def __call__(self, batch: Array) -> dict[str, Array]:
         autocast = torch.autocast(self._device.type, self._autocast, self._autocast is not None)
         with torch.inference_mode(), autocast:
             outputs = self._model.outputs(torch.from_numpy(batch).to(self._device))
-            confidences, ids = outputs.pop("logits").float().softmax(-1).max(-1)
-        outputs |= {"ids": ids, "confidences": confidences}
+            confidences, ids = (logits := outputs["logits"].float()).softmax(-1).max(-1)
+        outputs |= {"logits": logits, "ids": ids, "confidences": confidences}
         return {name: tensor.cpu().numpy() for name, tensor in outputs.items()}
 
     def close(self) -> None:

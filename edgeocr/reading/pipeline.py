@@ -135,7 +135,9 @@ class Pipeline:
         patience = lookahead * 3 // 4
         for index, image in enumerate(images):
             waiting.append(self._enqueue(image, index, filling))
-            while filling and (oldest := next(iter(filling.values()))).opened_at <= index - patience:
+            while (
+                filling and (oldest := next(iter(filling.values()))).opened_at <= index - patience
+            ):
                 self._start(filling.pop(oldest.width))
             if len(waiting) >= lookahead:
                 yield self._finish(waiting.popleft(), characters)
@@ -183,19 +185,24 @@ class Pipeline:
 
     def _reading(self, pieces: list[Decoded], width: int, characters: bool) -> Reading:
         decoded = pieces[0] if len(pieces) == 1 else join(pieces, self.spec)
-        raw = "".join(decoded.characters)
-        text = raw.strip()
-        confidence = min(decoded.confidences) if text else 0.0
+        text = "".join(decoded.characters).strip()
+        if len(text) != len(decoded.characters):
+            decoded = _without_outer_spaces(decoded)
+        confidence = min(decoded.confidences, default=0.0)
         if not characters:
             return Reading(text, confidence)
         span = self.spec.bucket(width) if self._stretches(width) else width
-        first = len(raw) - len(raw.lstrip())
-        last = len(decoded.characters) - (len(raw) - first - len(text))
-        each = [
+        each = tuple(
             Character(character, certainty, min(position / span, 1.0))
             for character, certainty, position in zip(*decoded, strict=True)
-        ]
-        return Reading(text, confidence, None, tuple(each[first:last]))
+        )
+        return Reading(text, confidence, None, each)
 
     def _stretches(self, width: int) -> bool:
         return self.spec.padding == "stretch" and width <= self.spec.widths[-1]
+
+
+def _without_outer_spaces(decoded: Decoded) -> Decoded:
+    printed = [index for index, character in enumerate(decoded.characters) if character.strip()]
+    kept = slice(printed[0], printed[-1] + 1) if printed else slice(0)
+    return Decoded(decoded.characters[kept], decoded.confidences[kept], decoded.positions[kept])

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
-Precision: TypeAlias = Literal["fp32", "bf16", "fp16", "int8"]
+Precision: TypeAlias = Literal["fp32", "bf16", "fp16", "int8", "int8+bf16"]
+"""Layers that an INT8 graph leaves in float run in float32, unless bf16 is named."""
 
 
 def usable_cores() -> int:

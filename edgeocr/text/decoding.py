@@ -20,8 +20,6 @@ class Decoding(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     beam_width: int = 8
     length_penalty: float = 0.0
     """The reading chosen has the highest log-probability / max(length, 1) ** length_penalty."""
-    allow: str | None = None
-    """The only characters that may be read."""
     language_model_weight: float = 0.3
 
     def __post_init__(self) -> None:
@@ -38,8 +36,6 @@ class Decoding(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
                 f"the language model's weight must be from 0 to 10, "
                 f"not {self.language_model_weight}"
             )
-        if self.allow == "":
-            raise InputError("the allow-list is empty, so nothing could be read")
 
     def check(self, spec: Spec, has_language_model: bool) -> None:
         """Raise InputError if these options do not suit the model or each other."""
@@ -52,8 +48,6 @@ class Decoding(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         if self.search == "greedy" and self.length_penalty:
             better = "prefix" if spec.task == "ctc" else "beam"
             raise InputError(f"greedy decoding cannot use a length penalty; add --decoder {better}")
-        if unknown := "".join(sorted(set(self.allow or "") - set(spec.charset))):
-            raise InputError(f"the allow-list has characters that the model lacks: {unknown!r}")
 
     def needs_logits(self, spec: Spec) -> bool:
         """Whether the search runs outside the graph, on its `logits` output."""

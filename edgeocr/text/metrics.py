@@ -34,8 +34,11 @@ class Scores(msgspec.Struct, frozen=True):
 
 def has_one_case(labels: Iterable[str]) -> bool:
     """Whether the labels are all capitals or all lower case, and so say nothing about case."""
-    characters = set[str]().union(*labels)
-    return not (any(map(str.isupper, characters)) and any(map(str.islower, characters)))
+    # Signs such as º and µ are lower case by Unicode, yet stand in text that is all capitals.
+    letters = [
+        c for c in set[str]().union(*labels) if c != c.swapcase() and c == c.swapcase().swapcase()
+    ]
+    return not (any(map(str.isupper, letters)) and any(map(str.islower, letters)))
 
 
 def words_of(text: str, ignore_case: bool) -> list[str]:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 import zlib
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -54,12 +55,16 @@ class NGram:
         """Of the text's characters taken one at a time, in nats."""
 
     @classmethod
-    def from_text_file(cls, path: Path, spec: Spec, order: int = 5) -> "NGram":
-        """Count a UTF-8 file that holds one line of text a line."""
+    def from_text_file(
+        cls, path: Path, spec: Spec, order: int = 5, without: Iterable[str] = ()
+    ) -> "NGram":
+        """Count a UTF-8 file with one line of text a line, less one copy of each in `without`."""
         if not 1 <= order <= MAX_ORDER:
             raise InputError(f"a language model's order must be from 1 to {MAX_ORDER}, not {order}")
         alphabet = set("".join(spec.charset)) - {_UNKNOWN} | {BOUNDARY}
-        return cls(_Stored(FORMAT, order, len(alphabet), _count(_read(path, alphabet), order)))
+        return cls(
+            _Stored(FORMAT, order, len(alphabet), _count(_read(path, alphabet, without), order))
+        )
 
     def to_bytes(self) -> bytes:
         return zlib.compress(msgspec.json.encode(self._stored))
@@ -91,16 +96,25 @@ class NGram:
         return math.log(probability)
 
 
-def _read(path: Path, alphabet: set[str]) -> str:
+def _read(path: Path, alphabet: set[str], without: Iterable[str]) -> str:
     """The file as the recogniser would read it, with a boundary around every line."""
     # In stretches that end between words, because normalising is quadratic in a run of marks.
     stretches = re.findall(r"(?s).{1,200}(?:\s|\Z)|.{200}", read_text(path, MAX_TEXT_BYTES))
     text = "".join(unicodedata.normalize("NFC", stretch) for stretch in stretches)
     text = text.replace("\ufeff", "")  # Files that were joined keep their byte order marks.
     space = " " if " " in alphabet else ""
-    text = BOUNDARY.join(filter(None, (space.join(line.split()) for line in text.splitlines())))
+    held_out = Counter(" ".join(line.casefold().split()) for line in without)
+    lines = []
+    for words in filter(None, map(str.split, text.splitlines())):
+        if held_out[key := " ".join(words).casefold()]:
+            held_out[key] -= 1
+        else:
+            lines.append(space.join(words))
+    text = BOUNDARY.join(lines)
     if not text:
-        raise InputError(f"{path} is empty: a language model needs lines of text")
+        raise InputError(
+            f"{path} is empty, or holds only the gate's labels: give other lines of text"
+        )
 
     found = Counter(text)
     spellings = {character: _spelling(character, alphabet) for character in found}

@@ -13,9 +13,10 @@ import torch
 from edgeocr.data.lines import Line
 from edgeocr.data.split import split_off
 from edgeocr.errors import InputError
+from edgeocr.gate.evaluate import labels_of
 from edgeocr.models.checkpoint import build_model, family_named, load_checkpoint, save_checkpoint
-from edgeocr.models.recogniser import Recogniser
 from edgeocr.models.pretrained import load_pretrained
+from edgeocr.models.recogniser import Recogniser
 from edgeocr.models.transfer import with_charset
 from edgeocr.progress import say
 from edgeocr.training.hardware import training_hardware
@@ -24,7 +25,7 @@ from edgeocr.training.memory import recompute_activations
 from edgeocr.training.settings import Settings
 from edgeocr.training.stages import Lessons, recipe
 from edgeocr.training.state import Position, SavedState, state_path
-from edgeocr.training.store import LineStore, labels_of
+from edgeocr.training.store import LineStore
 
 _MOST_VALIDATION_LINES = 2000
 

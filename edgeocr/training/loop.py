@@ -133,7 +133,9 @@ class _Loop:
             batch = self._stage.load(pick, rng)
             defer = isinstance(objective, DistributedDataParallel) and number < len(picks)
             with objective.no_sync() if defer else nullcontext():  # type: ignore[operator]
-                with torch.autocast(hardware.device.type, hardware.autocast, bool(hardware.autocast)):
+                with torch.autocast(
+                    hardware.device.type, hardware.autocast, bool(hardware.autocast)
+                ):
                     losses = objective(batch)
                 self._scaler.scale(losses.sum() / self._settings.batch).backward()
             if hardware.leads:

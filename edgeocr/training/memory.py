@@ -13,14 +13,14 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def keep_freed_memory() -> None:
-    """Stop glibc from handing each freed activation back to the kernel, only to fault it in again."""
+    """Stop glibc from returning each freed activation to the kernel, only to fault it in again."""
     if platform.libc_ver()[0] == "glibc":
         for setting in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(setting, 1 << 30)
 
 
 def recompute_activations(module: nn.Module) -> None:
-    """Gradient checkpointing: keep only each block's input, and run the block again for its gradient."""
+    """Gradient checkpointing: keep only each block's input, and rerun it for its gradient."""
     for child in module.children():
         if isinstance(child, nn.Sequential) and any(True for _ in child[0].children()):
             recompute_activations(child)

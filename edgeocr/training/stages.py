@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import smooth_l1_loss
 
 from edgeocr.data.lines import Line
-from edgeocr.gate.evaluate import read_texts
+from edgeocr.gate.evaluate import labels_of, read_texts
 from edgeocr.models.attention import AttentionRecogniser
 from edgeocr.models.recogniser import Recogniser
 from edgeocr.models.session import torch_pipeline
@@ -20,7 +20,7 @@ from edgeocr.training.batches import Batch, Pick, load_batch, plan_epoch
 from edgeocr.training.hardware import Hardware
 from edgeocr.training.losses import TextLoss
 from edgeocr.training.settings import Settings
-from edgeocr.training.store import LineStore, labels_of
+from edgeocr.training.store import LineStore
 
 _CTC_WEIGHT = 0.3
 _BACKBONE_SHARE = 0.08

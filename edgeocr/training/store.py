@@ -9,18 +9,12 @@ import numpy as np
 from edgeocr.data.images import Pixels
 from edgeocr.data.lines import Line
 from edgeocr.errors import InputError
+from edgeocr.gate.evaluate import labels_of
 from edgeocr.models.recogniser import Recogniser
 from edgeocr.progress import say, track
 from edgeocr.text.charset import describe_characters, unknown_characters
 from edgeocr.text.metrics import has_one_case
 from edgeocr.text.preprocess import load_line
-
-
-def labels_of(lines: Sequence[Line]) -> list[str]:
-    for line in lines:
-        if line.text is None:
-            raise InputError(f"{line.name} has no label, and training needs one for every line")
-    return [" ".join((line.text or "").split()) for line in lines]
 
 
 class LineStore:

@@ -19,7 +19,6 @@ ATTENTION = Spec(task="attention", charset=tuple("abc"))
         ({"length_penalty": float("nan")}, "length penalty"),
         ({"language_model_weight": -1.0}, "weight"),
         ({"language_model_weight": float("inf")}, "weight"),
-        ({"allow": ""}, "allow-list is empty"),
     ],
 )
 def test_bad_values_are_refused(options, message):
@@ -35,7 +34,6 @@ def test_bad_values_are_refused(options, message):
         (CTC, Decoding(), True, "cannot use a language model"),
         (CTC, Decoding(length_penalty=1.0), False, "--decoder prefix"),
         (ATTENTION, Decoding(length_penalty=1.0), False, "--decoder beam"),
-        (CTC, Decoding(allow="aZbY"), False, "'YZ'"),
     ],
 )
 def test_senseless_combinations_are_refused(spec, decoding, has_language_model, message):
@@ -54,11 +52,11 @@ def test_senseless_combinations_are_refused(spec, decoding, has_language_model, 
     ],
 )
 def test_only_ctc_searches_run_outside_the_graph(spec, search, in_graph):
-    decoding = Decoding(search=search, allow="ab")
+    decoding = Decoding(search=search)
     assert decoding.needs_logits(spec) != in_graph
     assert isinstance(make_decoder(spec, decoding, None), GreedyDecoder) == in_graph
 
 
 def test_options_survive_json():
-    decoding = Decoding(search="prefix", beam_width=3, length_penalty=0.5, allow="ab")
+    decoding = Decoding(search="prefix", beam_width=3, length_penalty=0.5)
     assert msgspec.json.decode(msgspec.json.encode(decoding), type=Decoding) == decoding

@@ -1,0 +1,93 @@
+"""What `manifest.json` holds. It ships, so none of it is the user's images or labels."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from edgeocr.runtimes.machine import Machine
+from edgeocr.runtimes.session import Precision, RuntimeInfo
+from edgeocr.runtimes.table import RuntimeName
+from edgeocr.text.decoding import Decoding
+from edgeocr.text.spec import Spec
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+
+FileName = Annotated[str, msgspec.Meta(pattern=r"^[a-z0-9][a-z0-9_.-]*\Z")]
+"""A plain name, so that a manifest cannot point outside its folder."""
+
+
+class Limits(msgspec.Struct, frozen=True, kw_only=True):
+    max_drop: float = 0.5
+    min_f1: float = 0.0
+    ignore_case: bool | None = None
+    """None lets case count unless the labels hold only one."""
+
+
+class Verdict(msgspec.Struct, frozen=True, kw_only=True):
+    passed: bool
+    simulated: bool
+    metric: Literal["f1", "agreement"]
+    """Agreement is word F1 against the source model's own readings, for lines with no label."""
+    baseline_f1: float
+    f1: float
+    drop: float
+    drop_interval: tuple[float, float]
+    """Paired bootstrap, 95%."""
+    lines: int
+    words: int
+    changed_lines: int
+    ignore_case: bool
+    failures: tuple[str, ...]
+    machine: Machine
+    runtime: RuntimeInfo
+
+
+class Artefact(msgspec.Struct, frozen=True, kw_only=True):
+    """A graph that reads lines, and how to run it."""
+
+    runtime: RuntimeName
+    precision: Precision
+    graph: FileName
+    spec: Spec
+    decoding: Decoding = Decoding()
+    language_model: FileName | None = None
+    simulation: FileName | None = None
+    """The same graph with its rounding written out, for machines that lack the runtime."""
+
+
+class Cost(msgspec.Struct, frozen=True):
+    parameters: int
+    """In the graph, where batch norm is folded away."""
+    flops: int
+    """For one line. A multiply-add counts as 2."""
+    flops_at_width: int
+
+
+class Provenance(msgspec.Struct, frozen=True, kw_only=True):
+    source_sha256: str
+    exporter: str
+    versions: dict[str, str]
+    cost: Cost
+    calibration_sha256: str | None = None
+    used_lines: tuple[str, ...] = ()
+    """Fingerprints of the lines that set scales or chose layers. No later gate may use them."""
+    int8_share: float | None = None
+    """The percentage of multiply-adds that run in INT8."""
+    float_layers: tuple[str, ...] = ()
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    format: int
+    target: str
+    artefact: Artefact
+    source: Artefact
+    """The float model with its own preprocessing, which every gate compares against."""
+    provenance: Provenance
+    limits: Limits
+    files: dict[FileName, str]
+    """The SHA-256 of every other file in the folder."""
+    self_check: dict[FileName, str]
+    """Rendered lines, and what the artefact read in them at export."""
+    verdicts: tuple[Verdict, ...] = ()
+    """The export's comes first; after it, the latest of each machine."""

@@ -1,0 +1,95 @@
+"""`edgeocr export`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+from edgeocr import builtin
+from edgeocr.cli.options import IgnoreCase
+from edgeocr.cli.output import Json, print_json
+from edgeocr.errors import GateError, InputError, needs_extra
+
+_SAMPLE_LINES = 900
+
+
+def export(
+    target: Annotated[
+        str, Option(help="onnx, cpu, cpu-fp32, cpu-int8, jetson-fp16 or jetson-int8.")
+    ],
+    model: Annotated[str, Argument(help="A checkpoint, or builtin.")] = builtin.NAME,
+    data: Annotated[Path | None, Option(help="Your lines: a label file or a folder.")] = None,
+    calib: Annotated[
+        Path | None, Option(help="Lines to calibrate and tune on. Default: a part of --data.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="The bundle. Default: build/MODEL-TARGET.")] = None,
+    max_drop: Annotated[float, Option(min=0, max=100, help="Points of F1 it may lose.")] = 0.5,
+    min_f1: Annotated[float, Option(min=0, max=100, help="The F1 it must reach.")] = 0.0,
+    ignore_case: IgnoreCase = None,
+    keep_chars: Annotated[
+        str | None, Option(help="Read only these: ascii, vietnamese, a file or the characters.")
+    ] = None,
+    decoder: Literal["greedy", "beam", "prefix"] = "greedy",
+    beam_width: int = 8,
+    length_penalty: float = 0.0,
+    language_model: Annotated[
+        Path | None, Option(help="A text file like your lines, for a character n-gram model.")
+    ] = None,
+    language_model_weight: Annotated[float | None, Option(show_default=False)] = None,
+    board: Annotated[
+        str | None, Option(help="Check the graph for this Jetson, such as orin-nano.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, help="Decides how the lines are divided.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Turn a model into a bundle for a device, if it still reads as well.
+
+    MODEL and options default from edgeocr.toml in the current folder.
+    """
+    if data is None and (model != builtin.NAME or calib):
+        raise InputError("give --data: without lines of your own, the gate would prove nothing")
+    with needs_extra("export"):
+        from edgeocr.export import pipeline
+        from edgeocr.export.loading import load_source
+    from edgeocr.bundle.manifest import Limits
+    from edgeocr.data.lines import read_lines
+    from edgeocr.data.samples import sample_lines
+    from edgeocr.devices.boards import board_named
+    from edgeocr.export.targets import target_named
+    from edgeocr.progress import say
+    from edgeocr.report.terminal import print_next_command, print_outcome
+    from edgeocr.text.charset import named_charset
+    from edgeocr.text.decoding import Decoding
+
+    target = target_named(target).name
+    if language_model_weight is None:
+        language_model_weight = Decoding().language_model_weight
+    if data is None:
+        say("No MODEL or --data was given, so this is the built-in model on rendered sample lines.")
+    outcome = pipeline.export(
+        pipeline.Export(
+            source=load_source(model),
+            target=target,
+            data=read_lines(data) if data else sample_lines(_SAMPLE_LINES),
+            calibration=read_lines(calib) if calib else None,
+            out=out or Path("build") / f"{Path(model).stem}-{target}",
+            limits=Limits(max_drop=max_drop, min_f1=min_f1, ignore_case=ignore_case),
+            keep=named_charset(keep_chars) if keep_chars is not None else None,
+            decoding=Decoding(
+                search=decoder,
+                beam_width=beam_width,
+                length_penalty=length_penalty,
+                language_model_weight=language_model_weight,
+            ),
+            language_model=language_model,
+            board=board_named(board) if board else None,
+            seed=seed,
+        )
+    )
+    if as_json:
+        print_json(outcome.as_json())
+    else:
+        print_outcome(outcome)
+        print_next_command(outcome)
+    if not outcome.verdict.passed:
+        raise Exit(GateError.exit_code)

@@ -1,0 +1,186 @@
+"""The main job: a model in, and a bundle out only if it passes the gate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+import onnx
+from onnx import ModelProto
+
+from edgeocr.bundle.folder import Bundle
+from edgeocr.bundle.manifest import Artefact, Limits, Provenance
+from edgeocr.bundle.staging import publish, workspace
+from edgeocr.calibration.selection import Selection, select, set_aside
+from edgeocr.data.lines import Line
+from edgeocr.devices.boards import Board
+from edgeocr.devices.throughput import decoded_sample, lines_per_second
+from edgeocr.errors import InputError
+from edgeocr.export.assemble import assemble, library_versions, prepare_for_tensorrt
+from edgeocr.export.head import with_greedy_head
+from edgeocr.export.scoring import cost_of
+from edgeocr.export.source import Source
+from edgeocr.export.targets import LEAST_INT8_SHARE, Target, target_named
+from edgeocr.export.variants import Shipping, Tuning, Variant, VariantMaker
+from edgeocr.gate.compare import Baseline
+from edgeocr.gate.evaluate import open_for_scoring, read_texts
+from edgeocr.gate.judge import Judgement, fair_lines, gate_baseline, judge
+from edgeocr.progress import say
+from edgeocr.report.outcome import Outcome, gate_outcome, report_path
+from edgeocr.text.decoding import Decoding
+from edgeocr.text.ngram import NGram
+
+_TIMING_LINES = 256
+
+
+@dataclass(frozen=True, kw_only=True)
+class Export:
+    source: Source
+    target: str
+    data: Sequence[Line]
+    """Split into calibration, tuning and gate lines, unless `calibration` gives the first two."""
+    out: Path
+    calibration: Sequence[Line] | None = None
+    limits: Limits = field(default_factory=Limits)
+    keep: tuple[str, ...] | None = None
+    """The only characters to read."""
+    decoding: Decoding = field(default_factory=Decoding)
+    language_model: Path | None = None
+    """A text file to build a character n-gram model from."""
+    board: Board | None = None
+    """The Jetson to check the graph for. By default it must suit JetPack 5 to 7."""
+    seed: int = 0
+
+
+def export(job: Export) -> Outcome:
+    """Write the report and, if `verdict.passed`, the bundle."""
+    target, source, limits = target_named(job.target), job.source, job.limits
+    job.decoding.check(source.spec, job.language_model is not None)
+    if job.board:
+        if target.runtime != "tensorrt":
+            raise InputError(f"--board is for the Jetson targets, not for {target.name}")
+        job.board.check_precision(target.precisions[0])
+    with workspace(job.out) as folder:
+        selection, gate_lines = _divide(job, target)
+        used = selection.fingerprints() if selection else ()
+        gate_lines = fair_lines(gate_lines, used)
+        say("Exporting to ONNX")
+        graph = source.graph(gate_lines)
+        shipping = _shipping(job, graph, gate_lines)
+        original = _write_source(graph, source, folder)
+        with original.open() as pipeline:
+            baseline = gate_baseline(pipeline, gate_lines, limits)
+            tuning = None
+            if selection:
+                texts = read_texts(pipeline, selection.tuning, "Reading the tuning lines")
+                on_tuning = Baseline(selection.tuning, texts, baseline.ignore_case)
+                tuning = Tuning(selection, on_tuning, limits.max_drop)
+        provenance = Provenance(
+            source_sha256=source.sha256(),
+            exporter=source.exporter,
+            versions=library_versions(),
+            cost=cost_of(shipping.logits_graph, shipping.spec),
+            calibration_sha256=selection.sha256() if selection else None,
+            used_lines=used,
+        )
+        maker = VariantMaker(target, shipping, folder, tuning)
+        for number, variant in enumerate(maker.best_first()):
+            staged = folder / f"bundle-{number}"
+            if target.runtime == "tensorrt" and not _shortfalls(variant):
+                prepare_for_tensorrt(variant, job.board)
+            bundle = assemble(staged, target.name, variant, original, provenance, limits)
+            with open_for_scoring(Bundle.open(staged)) as reader:
+                judgement = judge(reader, baseline, limits, _shortfalls(variant))
+            if judgement.verdict.passed:
+                break
+        outcome = _outcome(job, maker, bundle, (original, variant), judgement, gate_lines)
+        if judgement.verdict.passed:
+            publish(bundle.record(judgement.verdict).folder, job.out)
+        outcome.save(report_path(job.out, judgement.verdict.passed))
+    return outcome
+
+
+def _divide(job: Export, target: Target) -> tuple[Selection | None, Sequence[Line]]:
+    if not target.backend:
+        return None, job.data
+    pool, gate_lines = (
+        (job.calibration, job.data) if job.calibration else set_aside(job.data, job.seed)
+    )
+    return select(pool, job.seed), gate_lines
+
+
+def _shipping(job: Export, graph: ModelProto, lines: Sequence[Line]) -> Shipping:
+    source, decoding = job.source, job.decoding
+    if job.keep:
+        source = source.keeping(_kept_charset(job.keep, source.spec.charset))
+        graph = source.graph(lines)
+    spec = source.spec
+    if decoding.search == "greedy":
+        decodes = with_greedy_head(graph)
+    else:
+        decodes = graph if decoding.needs_logits(spec) else source.searching(decoding).graph(lines)
+    counts = None
+    if job.language_model:
+        labels = (line.text for line in lines if line.text)
+        counts = NGram.from_text_file(job.language_model, spec, without=labels).to_bytes()
+    return Shipping(decodes, graph, spec, decoding, counts)
+
+
+def _kept_charset(wanted: Sequence[str], charset: Sequence[str]) -> tuple[str, ...]:
+    kept = tuple(filter(set(wanted).__contains__, charset))
+    if not kept:
+        raise InputError("the model reads none of the characters to keep")
+    if absent := "".join(sorted(set(wanted) - set(kept))):
+        say(f"The model cannot read {len(absent)} of the characters to keep: {absent[:60]}")
+    return kept
+
+
+def _write_source(graph: ModelProto, source: Source, folder: Path) -> Variant:
+    artefact = Artefact(
+        runtime="onnxruntime", precision="fp32", graph="source.onnx", spec=source.native_spec
+    )
+    onnx.save(with_greedy_head(graph), folder / artefact.graph)
+    return Variant(folder, artefact, frozenset())
+
+
+def _shortfalls(variant: Variant) -> list[str]:
+    if variant.int8_share is None or variant.is_mostly_int8:
+        return []
+    return [
+        f"only {variant.int8_share:.0f}% of the multiply-adds gain by INT8, "
+        f"and an INT8 target needs {LEAST_INT8_SHARE:.0f}%"
+    ]
+
+
+def _outcome(
+    job: Export,
+    maker: VariantMaker,
+    bundle: Bundle,
+    pair: tuple[Variant, Variant],
+    judgement: Judgement,
+    lines: Sequence[Line],
+) -> Outcome:
+    verdict, target, variant = judgement.verdict, maker.target, pair[1]
+    speeds: list[float | None] = [None, None]
+    if verdict.passed:
+        images = decoded_sample(lines, variant.artefact.spec, _TIMING_LINES)
+        for side in range(1 if verdict.simulated else 2):
+            with pair[side].open() as pipeline:
+                speeds[side] = lines_per_second(pipeline, images)
+    advice = None
+    if not verdict.passed and target.alternative and verdict.baseline_f1 >= job.limits.min_f1:
+        advice = f"This model does not suit {target.name}: try --target {target.alternative}."
+    elif target.precisions[1:] and variant.int8_share is None:
+        advice = f"INT8 does not pay here: {variant.artefact.precision} is the fastest that holds."
+    elif target.alternative and speeds[0] and speeds[1] and speeds[1] < speeds[0]:
+        advice = f"INT8 is slower than float here: try --target {target.alternative}."
+    return msgspec.structs.replace(
+        gate_outcome(bundle, judgement),
+        bundle=str(job.out) if verdict.passed else None,
+        source_lines_per_second=speeds[0],
+        lines_per_second=speeds[1],
+        sensitivity={each.layer: each.damage for each in maker.ranking},
+        trials=tuple(each.summary() for each in maker.tried),
+        advice=advice,
+        report=str(report_path(job.out, verdict.passed)),
+    )

@@ -1,0 +1,79 @@
+"""The model to export, whatever it came as."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import safetensors.torch
+import torch
+from onnx import ModelProto
+
+from edgeocr.data.images import Pixels
+from edgeocr.data.lines import Line
+from edgeocr.export.parity import Parity, checked_and_simplified
+from edgeocr.export.tracing import EXPORTER, trace
+from edgeocr.models.attention import AttentionRecogniser
+from edgeocr.models.recogniser import Recogniser
+from edgeocr.models.transfer import with_charset
+from edgeocr.text.decoded import Outputs
+from edgeocr.text.decoding import Decoding
+from edgeocr.text.spec import Spec
+
+
+class Source(Protocol):
+    @property
+    def spec(self) -> Spec:
+        """How a bundle will feed it: with a bounded set of widths."""
+
+    @property
+    def native_spec(self) -> Spec:
+        """How its own project feeds it. The gate's baseline is read this way."""
+
+    @property
+    def exporter(self) -> str: ...
+
+    def sha256(self) -> str: ...
+
+    def graph(self, lines: Sequence[Line]) -> ModelProto:
+        """A float graph from `pixels` to `logits`, checked on some of these lines."""
+
+    def keeping(self, charset: tuple[str, ...]) -> "Source":
+        """The model with its classifier cut down to part of its charset."""
+
+    def searching(self, decoding: Decoding) -> "Source":
+        """The model with beam search in its graph. Only attention models do that."""
+
+
+@dataclass(frozen=True)
+class TorchSource:
+    model: Recogniser
+    exporter = EXPORTER
+
+    @property
+    def spec(self) -> Spec:
+        return self.model.spec
+
+    @property
+    def native_spec(self) -> Spec:
+        return self.model.spec
+
+    def sha256(self) -> str:
+        weights = {name: value.contiguous() for name, value in self.model.state_dict().items()}
+        return hashlib.sha256(safetensors.torch.save(weights)).hexdigest()
+
+    def graph(self, lines: Sequence[Line]) -> ModelProto:
+        parity = Parity(self._run, self.spec, lines)
+        return checked_and_simplified(trace(self.model), parity)
+
+    def keeping(self, charset: tuple[str, ...]) -> "TorchSource":
+        return TorchSource(with_charset(self.model, charset))
+
+    def searching(self, decoding: Decoding) -> "TorchSource":
+        assert isinstance(self.model, AttentionRecogniser)
+        return TorchSource(self.model.with_beam(decoding.beam_width, decoding.length_penalty))
+
+    def _run(self, batch: Pixels) -> Outputs:
+        with torch.inference_mode():
+            outputs = self.model.eval().outputs(torch.from_numpy(batch))
+        return {name: tensor.numpy() for name, tensor in outputs.items()}

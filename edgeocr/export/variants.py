@@ -1,0 +1,188 @@
+"""The graphs that a target could ship, each scored on the tuning lines."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+import msgspec
+import onnx
+from onnx import ModelProto
+
+from edgeocr.bundle.manifest import Artefact
+from edgeocr.calibration.selection import Selection, batches_of
+from edgeocr.devices.throughput import decoded_sample, lines_per_second
+from edgeocr.export.targets import LEAST_INT8_SHARE, Target
+from edgeocr.gate.compare import Baseline, Comparison
+from edgeocr.gate.evaluate import read_or_fault
+from edgeocr.progress import say
+from edgeocr.quantize import openvino
+from edgeocr.quantize.backend import Plan, Written
+from edgeocr.quantize.search import search
+from edgeocr.quantize.sensitivity import Sensitivity, rank_layers
+from edgeocr.quantize.survey import survey
+from edgeocr.reading.opening import must_simulate, open_artefact
+from edgeocr.reading.pipeline import Pipeline
+from edgeocr.report.outcome import Trial
+from edgeocr.runtimes.openvino import has_bf16
+from edgeocr.runtimes.session import Precision
+from edgeocr.text.decoding import Decoding
+from edgeocr.text.spec import Spec
+
+LANGUAGE_MODEL = "language-model.bin"
+_RANKING_LINES = 24
+_TIMING_LINES = 256
+
+
+@dataclass(frozen=True)
+class Shipping:
+    """The float model as it will be used: cut to its charset, and with its decoder."""
+
+    graph: ModelProto
+    logits_graph: ModelProto
+    spec: Spec
+    decoding: Decoding
+    language_model: bytes | None
+
+
+@dataclass(frozen=True)
+class Variant:
+    folder: Path
+    artefact: Artefact
+    lowered: frozenset[str]
+    int8_share: float | None = None
+    float_layers: tuple[str, ...] = ()
+    method: str | None = None
+    tuning: Comparison | None = None
+    speed: float | None = None
+
+    @property
+    def risk(self) -> float:
+        # A gain on a sample is luck, and the gate's sample may be as unlucky.
+        return max(self.tuning.drop, 0) + self.tuning.standard_error if self.tuning else 0
+
+    @property
+    def is_mostly_int8(self) -> bool:
+        return self.int8_share is not None and self.int8_share >= LEAST_INT8_SHARE
+
+    def open(self) -> Pipeline:
+        simulate = must_simulate(self.artefact)
+        return Pipeline(*open_artefact(self.artefact, self.folder.joinpath, simulate=simulate))
+
+    def summary(self) -> Trial:
+        return Trial(
+            precision=self.artefact.precision,
+            method=self.method,
+            int8_share=self.int8_share,
+            float_layers=len(self.float_layers),
+            tuning_drop=self.tuning.drop if self.tuning else None,
+            lines_per_second=self.speed,
+        )
+
+
+@dataclass(frozen=True)
+class Tuning:
+    selection: Selection
+    baseline: Baseline
+    max_drop: float
+
+
+@dataclass
+class VariantMaker:
+    target: Target
+    shipping: Shipping
+    workspace: Path
+    tuning: Tuning | None
+    tried: list[Variant] = field(default_factory=list)
+    ranking: list[Sensitivity] = field(default_factory=list)
+
+    def best_first(self) -> list[Variant]:
+        """What to put before the gate, in order, until one passes."""
+        precisions = self.target.precisions
+        if len(precisions) == 1:
+            return [self._make(precisions[0])]
+        assert self.tuning
+        possible = [each for each in precisions if "bf16" not in each or has_bf16()]
+        variants = [self._make(precision) for precision in possible]
+        variants = self._timed([v for v in variants if v.int8_share is None or v.is_mostly_int8])
+        by_speed = sorted(variants, key=lambda variant: -(variant.speed or 0))
+        drop = self.tuning.max_drop
+        return [v for v in by_speed if v.risk <= drop or v.artefact.precision == "fp32"]
+
+    def _make(self, precision: Precision) -> Variant:
+        if precision in ("fp32", "bf16"):
+            return self._scored(self._write(precision, self._write_float))
+        if precision == "int8+bf16":
+            artefact = msgspec.structs.replace(self._searched.artefact, precision=precision)
+            return self._scored(replace(self._searched, artefact=artefact))
+        return self._searched
+
+    @cached_property
+    def _searched(self) -> Variant:
+        assert self.tuning and self.target.backend
+        shipping, lines = self.shipping, self.tuning.selection.calibration
+        batches = batches_of(lines, shipping.spec)
+        costs = survey(shipping.graph, batches)
+        backend = self.target.backend(shipping.graph, costs, batches)
+        is_int8 = "int8" in self.target.precisions
+
+        def attempt(plan: Plan) -> Variant:
+            variant = self._write("int8" if is_int8 else "fp16", partial(backend.write, plan))
+            floats = tuple(each.name for each in costs.layers if each.name not in variant.lowered)
+            share = costs.share_of(variant.lowered) if is_int8 else None
+            return self._scored(
+                replace(variant, int8_share=share, float_layers=floats, method=plan.method)
+            )
+
+        def rank() -> list[Sensitivity]:
+            few = batches_of(lines[:_RANKING_LINES], shipping.spec, size=4)
+            self.ranking = rank_layers(backend, shipping.logits_graph, few)
+            return self.ranking
+
+        def allowed(lowered: frozenset[str]) -> bool:
+            return not is_int8 or costs.share_of(lowered) >= LEAST_INT8_SHARE
+
+        return search(backend, attempt, rank, allowed, self.tuning.max_drop)
+
+    def _write_float(self, folder: Path) -> Written:
+        if self.target.runtime == "openvino":
+            return openvino.write_float(self.shipping.graph, folder)
+        onnx.save(self.shipping.graph, folder / "model.onnx")
+        return Written("model.onnx")
+
+    def _write(self, precision: Precision, write: Callable[[Path], Written]) -> Variant:
+        folder, shipping = Path(tempfile.mkdtemp(dir=self.workspace)), self.shipping
+        written = write(folder)
+        if shipping.language_model:
+            (folder / LANGUAGE_MODEL).write_bytes(shipping.language_model)
+        artefact = Artefact(
+            runtime=self.target.runtime,
+            precision=precision,
+            graph=written.graph,
+            simulation=written.simulation,
+            spec=shipping.spec,
+            decoding=shipping.decoding,
+            language_model=LANGUAGE_MODEL if shipping.language_model else None,
+        )
+        return Variant(folder, artefact, written.lowered)
+
+    def _scored(self, variant: Variant) -> Variant:
+        if self.tuning:
+            baseline = self.tuning.baseline
+            with variant.open() as pipeline:
+                texts, _ = read_or_fault(pipeline, baseline.lines, "Tuning")
+            variant = replace(variant, tuning=baseline.compare(texts))
+            say(f"Tried {variant.summary()}")
+        self.tried.append(variant)
+        return variant
+
+    def _timed(self, variants: Sequence[Variant]) -> list[Variant]:
+        assert self.tuning
+        images = decoded_sample(self.tuning.baseline.lines, self.shipping.spec, _TIMING_LINES)
+        timed = []
+        for variant in variants:
+            with variant.open() as pipeline:
+                timed.append(replace(variant, speed=lines_per_second(pipeline, images)))
+            self.tried[self.tried.index(variant)] = timed[-1]
+        return timed

@@ -1,0 +1,98 @@
+"""The back end for CPUs: OpenVINO's format, in float or in INT8 through NNCF."""
+
+import io
+import logging
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import openvino
+from onnx import ModelProto
+
+from edgeocr.quantize.backend import Plan, Written
+from edgeocr.quantize.qdq import RANGE_METHODS, Quantiser, Scheme, quantisable
+from edgeocr.quantize.survey import Survey
+from edgeocr.runtimes.session import Array
+
+GRAPH = "model.xml"
+_WEIGHTED = ("Convolution", "GroupConvolution", "ConvolutionBackpropData", "MatMul")
+
+
+def write_float(model: ModelProto, folder: Path) -> Written:
+    _save(_convert(model), folder)
+    return Written(GRAPH)
+
+
+class OpenVINOInt8:
+    methods = ("mean-range", "full-range")
+
+    def __init__(self, model: ModelProto, survey: Survey, batches: Sequence[Array]) -> None:
+        self._converted = _convert(model)
+        self._batches = batches
+        self._imitator = Quantiser(survey, Scheme(symmetric=False, largest_weight=63))
+        operations = _operations_by_layer(self._converted, model)
+        self.layers = [layer for layer in quantisable(model, survey) if layer.name in operations]
+        self._operations = operations
+
+    def imitate(self, model: ModelProto, layer: str) -> ModelProto:
+        return self._imitator.apply(model, {layer}, RANGE_METHODS[0])
+
+    def write(self, plan: Plan, folder: Path) -> Written:
+        if not plan.lowered:
+            _save(self._converted, folder)
+            return Written(GRAPH)
+        import nncf
+        from nncf.quantization.range_estimator import RangeEstimatorParametersSet as Estimators
+
+        nncf.set_log_level(logging.ERROR)
+        chosen = {self._operations[layer] for layer in plan.lowered}
+        others = [
+            name
+            for operation in self._converted.get_ops()
+            if operation.get_type_name() not in ("Constant", "Parameter", "Result", "MaxPool")
+            and (name := operation.get_friendly_name()) not in chosen
+        ]
+        estimator = Estimators.MINMAX if plan.method == "full-range" else Estimators.MEAN_MINMAX
+        # NNCF draws its progress on stdout, which is for results.
+        with redirect_stdout(io.StringIO()):
+            quantised = nncf.quantize(
+                self._converted.clone(),
+                nncf.Dataset(self._batches),
+                subset_size=len(self._batches),
+                preset=nncf.QuantizationPreset.MIXED,
+                ignored_scope=nncf.IgnoredScope(names=others, validate=False),
+                advanced_parameters=nncf.AdvancedQuantizationParameters(
+                    # 7-bit weights: without VNNI, sums of 8-bit products saturate.
+                    overflow_fix=nncf.OverflowFix.ENABLE,
+                    activations_range_estimator_params=estimator,
+                ),
+            )
+        _save(quantised, folder)
+        return Written(GRAPH, None, plan.lowered)
+
+
+def _convert(model: ModelProto) -> Any:
+    return openvino.Core().read_model(model.SerializeToString())
+
+
+def _save(model: Any, folder: Path) -> None:
+    openvino.save_model(model, folder / GRAPH, compress_to_fp16=False)
+
+
+def _operations_by_layer(converted: Any, model: ModelProto) -> dict[str, str]:
+    """OpenVINO renames nodes but keeps tensors' names, so go back from each layer's output."""
+    producers = {
+        name: operation
+        for operation in converted.get_ops()
+        for output in operation.outputs()
+        for name in output.get_names()
+    }
+    found = {}
+    for node in model.graph.node:
+        operation = producers.get(node.output[0])
+        while operation and operation.get_type_name() not in _WEIGHTED and operation.inputs():
+            operation = operation.input_value(0).get_node()
+        if operation and operation.get_type_name() in _WEIGHTED:
+            found[node.name] = operation.get_friendly_name()
+    return found
