@@ -2,9 +2,11 @@
 
 import hashlib
 import random
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from edgeocr.data.images import Pixels, fingerprint
 from edgeocr.data.lines import Line
@@ -17,15 +19,13 @@ from edgeocr.text.spec import Spec
 CALIBRATION_LINES = 128
 TUNING_LINES = 1000
 _LEAST_LINES = 16
+_GREY_LEVELS_PER_BAND = 48
 
 
 @dataclass(frozen=True)
 class Selection:
     calibration: list[Line]
     tuning: list[Line]
-
-    def fingerprints(self) -> tuple[str, ...]:
-        return tuple(sorted({fingerprint(line.image) for line in self.calibration + self.tuning}))
 
     def sha256(self) -> str:
         marks = "".join(fingerprint(line.image) for line in self.calibration)
@@ -37,15 +37,58 @@ def set_aside(lines: Sequence[Line], seed: int) -> tuple[list[Line], list[Line]]
     return split_off(lines, min(len(lines) // 3, CALIBRATION_LINES + TUNING_LINES), seed)
 
 
-def select(lines: Sequence[Line], seed: int) -> Selection:
-    if len(lines) < _LEAST_LINES:
+def draw(lines: Sequence[Line], count: int, seed: int) -> list[Line]:
+    """Up to `count` different pictures, in random order."""
+    drawn: dict[str, Line] = {}
+    for line in random.Random(seed).sample(lines, len(lines)):
+        drawn.setdefault(fingerprint(line.image), line)
+        if len(drawn) == count:
+            break
+    if len(drawn) < _LEAST_LINES:
         raise InputError(
-            f"only {len(lines)} line(s) are there to calibrate and tune on, "
+            f"there are {len(drawn)} different line(s) to calibrate and tune on, "
             f"and it takes {_LEAST_LINES}: give more lines"
         )
-    shuffled = random.Random(seed).sample(lines, min(len(lines), CALIBRATION_LINES + TUNING_LINES))
-    count = min(CALIBRATION_LINES, len(shuffled) // 3)
-    return Selection(shuffled[:count], shuffled[count:])
+    return list(drawn.values())
+
+
+def select(
+    pool: Sequence[Line], readings: Sequence[str], spec: Spec, count: int = CALIBRATION_LINES
+) -> Selection:
+    """Calibrate on a line for each character, width and contrast, then on the pool's first lines.
+
+    `readings` are the model's, and stand in for labels that are missing.
+    """
+    count = min(count, len(pool) // 3)
+    traits = [traits_of(*pair, spec) for pair in zip(pool, readings, strict=True)]
+    holders: dict[Hashable, int] = {}
+    for index, each in enumerate(traits):
+        for trait in each:
+            holders.setdefault(trait, index)
+    chosen: dict[int, None] = {}
+    covered: set[Hashable] = set()
+    for trait, _ in Counter(trait for each in traits for trait in each).most_common():
+        if trait not in covered:
+            chosen[holders[trait]] = None
+            covered.update(traits[holders[trait]])
+    picked = sorted([*(chosen | dict.fromkeys(range(count)))][:count])
+    rest = sorted(set(range(len(pool))).difference(picked))[:TUNING_LINES]
+    return Selection([pool[index] for index in picked], [pool[index] for index in rest])
+
+
+def traits_of(line: Line, reading: str, spec: Spec) -> list[tuple[str, str | int]]:
+    """What the line would add to a calibration set."""
+    pixels = load_line(line.image, spec)
+    dark, paper, light = np.percentile(pixels, (2, 50, 98))
+    return [
+        *(
+            ("character", each)
+            for each in dict.fromkeys(reading if line.text is None else line.text)
+        ),
+        ("width", spec.bucket(min(pixels.shape[1], spec.widths[-1]))),
+        ("contrast", int(light - dark) // _GREY_LEVELS_PER_BAND),
+        ("paper", int(paper) // _GREY_LEVELS_PER_BAND),
+    ]
 
 
 def batches_of(lines: Sequence[Line], spec: Spec, size: int = 1) -> list[Pixels]:

@@ -20,7 +20,7 @@ def export(
     model: Annotated[str, Argument(help="A checkpoint, or builtin.")] = builtin.NAME,
     data: Annotated[Path | None, Option(help="Your lines: a label file or a folder.")] = None,
     calib: Annotated[
-        Path | None, Option(help="Lines to calibrate and tune on. Default: a part of --data.")
+        Path | None, Option(help="A saved calibration set, or lines. Default: part of --data.")
     ] = None,
     out: Annotated[Path | None, Option(help="The bundle. Default: build/MODEL-TARGET.")] = None,
     max_drop: Annotated[float, Option(min=0, max=100, help="Points of F1 it may lose.")] = 0.5,
@@ -52,6 +52,7 @@ def export(
         from edgeocr.export import pipeline
         from edgeocr.export.loading import load_source
     from edgeocr.bundle.manifest import Limits
+    from edgeocr.calibration.saved import read_calibration
     from edgeocr.data.lines import read_lines
     from edgeocr.data.samples import sample_lines
     from edgeocr.devices.boards import board_named
@@ -71,7 +72,7 @@ def export(
             source=load_source(model),
             target=target,
             data=read_lines(data) if data else sample_lines(_SAMPLE_LINES),
-            calibration=read_lines(calib) if calib else None,
+            calibration=read_calibration(calib) if calib else None,
             out=out or Path("build") / f"{Path(model).stem}-{target}",
             limits=Limits(max_drop=max_drop, min_f1=min_f1, ignore_case=ignore_case),
             keep=named_charset(keep_chars) if keep_chars is not None else None,

@@ -5,6 +5,7 @@ from inspect import signature
 
 import typer
 
+from edgeocr.cli.calibrate import calibrate
 from edgeocr.cli.config import export_defaults
 from edgeocr.cli.evaluate import evaluate
 from edgeocr.cli.export import export
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (export, read, evaluate, gate, train, synth):
+for command in (export, read, evaluate, gate, calibrate, train, synth):
     app.command("eval" if command is evaluate else None)(command)
 
 

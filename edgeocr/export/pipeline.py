@@ -11,7 +11,15 @@ from onnx import ModelProto
 from edgeocr.bundle.folder import Bundle
 from edgeocr.bundle.manifest import Artefact, Limits, Provenance
 from edgeocr.bundle.staging import publish, workspace
-from edgeocr.calibration.selection import Selection, select, set_aside
+from edgeocr.calibration.selection import (
+    CALIBRATION_LINES,
+    TUNING_LINES,
+    Selection,
+    draw,
+    select,
+    set_aside,
+)
+from edgeocr.data.images import fingerprint
 from edgeocr.data.lines import Line
 from edgeocr.devices.boards import Board
 from edgeocr.devices.throughput import decoded_sample, lines_per_second
@@ -26,6 +34,7 @@ from edgeocr.gate.compare import Baseline
 from edgeocr.gate.evaluate import open_for_scoring, read_texts
 from edgeocr.gate.judge import Judgement, fair_lines, gate_baseline, judge
 from edgeocr.progress import say
+from edgeocr.reading.pipeline import Pipeline
 from edgeocr.report.outcome import Outcome, gate_outcome, report_path
 from edgeocr.text.decoding import Decoding
 from edgeocr.text.ngram import NGram
@@ -40,7 +49,7 @@ class Export:
     data: Sequence[Line]
     """Split into calibration, tuning and gate lines, unless `calibration` gives the first two."""
     out: Path
-    calibration: Sequence[Line] | None = None
+    calibration: Sequence[Line] | Selection | None = None
     limits: Limits = field(default_factory=Limits)
     keep: tuple[str, ...] | None = None
     """The only characters to read."""
@@ -61,8 +70,8 @@ def export(job: Export) -> Outcome:
             raise InputError(f"--board is for the Jetson targets, not for {target.name}")
         job.board.check_precision(target.precisions[0])
     with workspace(job.out) as folder:
-        selection, gate_lines = _divide(job, target)
-        used = selection.fingerprints() if selection else ()
+        pool, gate_lines = _divide(job, target)
+        used = tuple(sorted(fingerprint(line.image) for line in pool))
         gate_lines = fair_lines(gate_lines, used)
         say("Exporting to ONNX")
         graph = source.graph(gate_lines)
@@ -70,17 +79,13 @@ def export(job: Export) -> Outcome:
         original = _write_source(graph, source, folder)
         with original.open() as pipeline:
             baseline = gate_baseline(pipeline, gate_lines, limits)
-            tuning = None
-            if selection:
-                texts = read_texts(pipeline, selection.tuning, "Reading the tuning lines")
-                on_tuning = Baseline(selection.tuning, texts, baseline.ignore_case)
-                tuning = Tuning(selection, on_tuning, limits.max_drop)
+            tuning = _tuning(job, pool, pipeline, baseline.ignore_case) if pool else None
         provenance = Provenance(
             source_sha256=source.sha256(),
             exporter=source.exporter,
             versions=library_versions(),
             cost=cost_of(shipping.logits_graph, shipping.spec),
-            calibration_sha256=selection.sha256() if selection else None,
+            calibration_sha256=tuning.selection.sha256() if tuning else None,
             used_lines=used,
         )
         maker = VariantMaker(target, shipping, folder, tuning)
@@ -100,13 +105,27 @@ def export(job: Export) -> Outcome:
     return outcome
 
 
-def _divide(job: Export, target: Target) -> tuple[Selection | None, Sequence[Line]]:
+def _divide(job: Export, target: Target) -> tuple[list[Line], Sequence[Line]]:
+    """The lines to calibrate and tune on, and those left for the gate."""
     if not target.backend:
-        return None, job.data
-    pool, gate_lines = (
-        (job.calibration, job.data) if job.calibration else set_aside(job.data, job.seed)
+        return [], job.data
+    given = job.calibration
+    if isinstance(given, Selection):
+        return given.calibration + given.tuning, job.data
+    pool, gate_lines = (given, job.data) if given else set_aside(job.data, job.seed)
+    return draw(pool, CALIBRATION_LINES + TUNING_LINES, job.seed), gate_lines
+
+
+def _tuning(job: Export, pool: list[Line], source: Pipeline, ignore_case: bool) -> Tuning:
+    readings = read_texts(source, pool, "Reading the tuning lines")
+    selection = job.calibration
+    if not isinstance(selection, Selection):
+        selection = select(pool, readings, job.source.spec)
+    reading_of = dict(zip(map(id, pool), readings, strict=True))
+    baseline = Baseline(
+        selection.tuning, [reading_of[id(each)] for each in selection.tuning], ignore_case
     )
-    return select(pool, job.seed), gate_lines
+    return Tuning(selection, baseline, job.limits.max_drop)
 
 
 def _shipping(job: Export, graph: ModelProto, lines: Sequence[Line]) -> Shipping:

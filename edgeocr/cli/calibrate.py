@@ -1,0 +1,61 @@
+"""`edgeocr calibrate`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from edgeocr.cli.output import Json, print_json
+from edgeocr.errors import needs_extra
+
+_MOST_CANDIDATES = 3000
+_MOST_CHARACTERS_SHOWN = 100
+
+
+def calibrate(
+    model: Annotated[str, Argument(help="A checkpoint, or builtin.")],
+    data: Annotated[Path, Option(help="Lines to choose from, with or without labels.")],
+    out: Annotated[Path, Option(help="A new folder, to give to `export --calib`.")],
+    count: Annotated[int, Option(min=1, max=1000, help="Lines that set the scales.")] = 128,
+    gate: Annotated[Path | None, Option(help="The gate's lines, to check for overlap.")] = None,
+    seed: Annotated[int, Option(min=0)] = 0,
+    as_json: Json = False,
+) -> None:
+    """Choose, audit and save the lines that set INT8 scales and choose layers."""
+    with needs_extra("export"):
+        from edgeocr.export.loading import load_source
+        from edgeocr.export.scoring import open_source
+    from edgeocr.calibration.audit import audit
+    from edgeocr.calibration.saved import check_free, save_selection
+    from edgeocr.calibration.selection import draw, select
+    from edgeocr.data.lines import read_lines
+    from edgeocr.gate.evaluate import read_texts
+
+    check_free(out)
+    gate_lines = read_lines(gate) if gate else None
+    pool = draw(read_lines(data), _MOST_CANDIDATES, seed)
+    source = load_source(model)
+    with open_source(source, pool)[0] as pipeline:
+        readings = [line.text or "" for line in pool]
+        if any(line.text is None for line in pool):
+            readings = read_texts(pipeline, pool, "Reading")
+        selection = select(pool, readings, source.spec, count)
+        chosen = read_texts(pipeline, selection.calibration, "Reading")
+    found = audit(selection, chosen, source.spec, gate_lines)
+    save_selection(selection, out)
+    if as_json:
+        print_json(found)
+        return
+    print(f"Saved {found.calibration_lines:,} calibration and {found.tuning_lines:,} tuning lines.")
+    if not found.labelled:
+        print("Without labels, characters are model-labelled, and tuning goes by agreement.")
+    missing = found.missing_characters
+    print(
+        f"Characters not covered ({len(missing):,}): {missing[:_MOST_CHARACTERS_SHOWN] or 'none'}"
+    )
+    print(f"Widths not covered: {', '.join(map(str, found.missing_widths)) or 'none'}")
+    if found.gate_overlap is not None:
+        print(f"Gate lines that are in the set, and will be left out: {found.gate_overlap:,}")
+    quoted = f"{shlex.quote(model)} --calib {shlex.quote(str(out))}"
+    print(f"Next: edgeocr export {quoted} --data LINES --target cpu-int8")
