@@ -50,10 +50,16 @@ class Artefact(msgspec.Struct, frozen=True, kw_only=True):
     precision: Precision
     graph: FileName
     spec: Spec
+    classes: int
+    """How many the graph chooses from."""
     decoding: Decoding = Decoding()
     language_model: FileName | None = None
     simulation: FileName | None = None
     """The same graph with its rounding written out, for machines that lack the runtime."""
+
+    def __post_init__(self) -> None:
+        if self.classes != (named := len(self.spec.classes)):
+            raise ValueError(f"the graph has {self.classes:,} classes, and the charset {named:,}")
 
 
 class Cost(msgspec.Struct, frozen=True):

@@ -10,6 +10,7 @@ from onnxruntime.capi import onnxruntime_pybind11_state as runtime_errors
 from edgeocr.data.images import Pixels
 from edgeocr.data.lines import Line
 from edgeocr.errors import GateError, InputError
+from edgeocr.export.loops import fold_loop_constants
 from edgeocr.export.tracing import IR_VERSION
 from edgeocr.progress import say
 from edgeocr.quantize.graphs import open_in_memory
@@ -91,6 +92,7 @@ def checked_and_simplified(graph: ModelProto, parity: Parity) -> ModelProto:
         raise GateError(f"the ONNX graph does not compute what the model does: {fault}")
     try:
         simplified: ModelProto = onnxsim.simplify(graph)[0]
+        fold_loop_constants(simplified)
         fault = parity.fault(simplified)
     except RuntimeError as error:
         fault = str(error)

@@ -156,7 +156,11 @@ def _kept_charset(wanted: Sequence[str], charset: Sequence[str]) -> tuple[str, .
 
 def _write_source(graph: ModelProto, source: Source, folder: Path) -> Variant:
     artefact = Artefact(
-        runtime="onnxruntime", precision="fp32", graph="source.onnx", spec=source.native_spec
+        runtime="onnxruntime",
+        precision="fp32",
+        graph="source.onnx",
+        spec=source.native_spec,
+        classes=len(source.spec.classes),
     )
     onnx.save(with_greedy_head(graph), folder / artefact.graph)
     return Variant(folder, artefact, frozenset())

@@ -162,6 +162,7 @@ class VariantMaker:
             graph=written.graph,
             simulation=written.simulation,
             spec=shipping.spec,
+            classes=len(shipping.spec.classes),
             decoding=shipping.decoding,
             language_model=LANGUAGE_MODEL if shipping.language_model else None,
         )

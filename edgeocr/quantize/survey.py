@@ -78,7 +78,7 @@ def survey(model: ModelProto, batches: Sequence[Array]) -> Survey:
     work: defaultdict[str, float] = defaultdict(float)
     sizes: defaultdict[str, float] = defaultdict(float)
     for batch in track(batches, "Calibrating", len(batches)):
-        tensors = session(batch)
+        tensors = session(batch) | {model.graph.input[0].name: batch}
         for name, values in tensors.items():
             if values.dtype != np.float32 or not values.size:
                 continue

@@ -1,0 +1,167 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+
+from edgeocr import Reader
+from edgeocr.builtin import checkpoint_path
+from edgeocr.bundle.folder import Bundle
+from edgeocr.models.checkpoint import load_checkpoint, save_checkpoint
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def hostile_to_int8(layers):
+    """The built-in model, reading as well as ever, with one huge channel ahead of these layers."""
+    model = load_checkpoint(checkpoint_path("builtin"))
+    with torch.no_grad():
+        for index in layers:
+            norm, following = model.features[index - 1][1], model.features[index][0]
+            channel = norm.bias.argmax()
+            norm.weight[channel] *= 2000
+            norm.bias[channel] *= 2000
+            following.weight[:, channel] /= 2000
+    save_checkpoint(model, Path("hostile.safetensors"))
+    return "hostile.safetensors"
+
+
+@pytest.mark.parametrize("target", ["cpu-int8", "jetson-int8"])
+def test_a_damaged_model_fails_and_spares_the_earlier_bundle(cli, exported, sample_folder, target):
+    earlier = contents(shutil.copytree(exported(target), "out"))
+    model = hostile_to_int8([1, 2, 3, 4])
+    for out in ("out", "fresh"):
+        finished = cli("export", model, "--target", target, "--data", sample_folder, "--out", out)
+        assert finished.code == 1
+        assert "FAILED" in finished.out and "Most sensitive: /features" in finished.out
+    assert contents("out") == earlier
+    left = sorted(path.name for path in Path().iterdir())
+    assert left == ["fresh.failed.json", "hostile.safetensors", "out", "out.failed.json"]
+    report = json.loads(Path("out.failed.json").read_text())
+    assert report["baseline_f1"] > 95 and report["drop"] > 20
+    assert report["changes"][0]["words_lost"] > 0
+
+
+@pytest.mark.parametrize("target", ["cpu-int8", "jetson-int8"])
+def test_the_search_finds_the_one_layer_that_must_stay_float(cli, sample_folder, target):
+    finished = cli(
+        "export", hostile_to_int8([1]), "--target", target, "--data", sample_folder, "--json"
+    )
+    result = finished.json
+    assert finished.code == 0 and result["passed"]
+    assert result["trials"][0]["tuning_drop"] > 20
+    assert next(iter(result["sensitivity"])) == "/features/1/0/Conv"
+    assert "/features/1/0/Conv" in result["float_layers"]
+    assert result["int8_share"] >= 50
+    assert result["simulated"] == (target == "jetson-int8")
+
+
+def test_the_demo_needs_no_argument_and_leaves_no_trace_in_the_home_folder(tmp_path):
+    (home := tmp_path / "home").mkdir()
+    result = subprocess.run(
+        [sys.executable, "-m", "edgeocr", "export", "--target", "cpu-int8", "--json"],
+        env={"HOME": str(home), "PATH": os.environ["PATH"]},
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert json.loads(result.stdout)["passed"], result.stderr
+    assert "sample lines" in result.stderr
+    assert Bundle.open(tmp_path / "build/builtin-cpu-int8").manifest.target == "cpu-int8"
+    assert not [path for path in home.rglob("*") if path.is_file()]
+
+
+def test_a_bundle_holds_none_of_the_users_lines(exported, samples):
+    everything = b"".join(contents(exported("cpu-int8")).values())
+    assert not any(line.text.encode() in everything for line in samples if len(line.text) > 15)
+
+
+def test_options_default_from_the_teams_file_and_the_command_line_wins(cli, sample_folder):
+    Path("edgeocr.toml").write_bytes(
+        f"\ufeffmodel = 'builtin'\r\ndata = '{sample_folder}'\r\nmin-f1 = 100\r\n".encode()
+        + b"keep_chars = '0123456789'\r\nout = 'team'\r\n"
+    )
+    assert "under the minimum of 100" in cli("export", "--target", "onnx").out
+    finished = cli("export", "--target", "onnx", "--min-f1", "50", "--keep-chars", "ascii")
+    assert finished.code == 0
+    assert finished.out.endswith("Next: edgeocr read team IMAGE...\n")
+    Path("edgeocr.toml").write_text("max_dorp = 1")
+    assert "max_dorp is not an option" in cli("export", "--target", "onnx").err
+
+
+def test_lines_without_labels_give_agreement(cli, sample_folder, tmp_path):
+    images = shutil.copytree(sample_folder, tmp_path / "images", ignore=lambda *_: ["labels.txt"])
+    finished = cli("export", "--target", "jetson-fp16", "--data", images)
+    assert finished.code == 0
+    assert "Agreement" in finished.out and "Word F1" not in finished.out
+
+
+def test_the_cpu_target_ships_the_fastest_variant_that_holds(cli, sample_folder):
+    result = cli(
+        "export", "--target", "cpu", "--data", sample_folder, "--max-drop", "5", "--json"
+    ).json
+    timed = {
+        t["precision"]: t["lines_per_second"] for t in result["trials"] if t["lines_per_second"]
+    }
+    assert {"fp32", "int8"} <= timed.keys()
+    assert result["precision"] == max(timed, key=timed.get)
+
+
+def test_the_decoder_ships_and_its_language_model_never_learns_the_gates_labels(
+    cli, samples, sample_folder
+):
+    other_text = "xyz xyz\n"
+    for name, text in (("with", "".join(f"{s.text}\n" for s in samples)), ("without", "")):
+        Path(f"{name}.txt").write_text(text + other_text)
+        finished = cli(
+            *("export", "--target", "onnx", "--data", sample_folder, "--out", name),
+            *("--decoder", "prefix", "--language-model", f"{name}.txt", "--max-drop", "100"),
+        )
+        assert finished.code == 0, finished.err
+    assert contents("with")["language-model.bin"] == contents("without")["language-model.bin"]
+    with Reader("with") as reader:
+        assert reader.bundle.manifest.artefact.decoding.search == "prefix"
+        assert reader.read_one(samples[0].image).text == samples[0].text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--target tpu", "unknown target 'tpu'"),
+        ("mine.safetensors --target onnx", "give --data"),
+        ("absent.safetensors --target onnx --data lines", "absent.safetensors"),
+        ("garbage.safetensors --target onnx --data lines", "not a readable safetensors"),
+        ("--target onnx --data absent", "absent"),
+        ("--target onnx --data empty", "empty"),
+        ("--target onnx --data missing.txt", "nowhere.png"),
+        ("--target onnx --data malformed.txt", "malformed.txt"),
+        ("--target onnx --data few", "needs 500"),
+        ("--target onnx --data mislabelled", "barely reads"),
+        ("--target onnx --data lines --out few", "not part of a bundle"),
+        ("--target jetson-int8 --board nano", "no fast INT8"),
+        ("--target onnx --language-model malformed.txt", "--decoder prefix"),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_nothing(
+    cli, samples, sample_folder, save_lines, arguments, message
+):
+    Path("lines").symlink_to(sample_folder)
+    Path("few").symlink_to(save_lines(samples[:20]))
+    if "mislabelled" in arguments:
+        Path("mislabelled").symlink_to(save_lines([replace(s, text="a b") for s in samples]))
+    Path("empty").mkdir()
+    Path("garbage.safetensors").write_text("not weights")
+    Path("missing.txt").write_text("lines/0/0.png\ta\nnowhere.png\tb\n")
+    Path("malformed.txt").write_text("lines/0/0.png\ta\nlines/0/1.png\tb\nno tab here\n")
+    before = set(Path().iterdir())
+    finished = cli("export", *arguments.split())
+    assert (finished.code, finished.out) == (2, "")
+    assert finished.err.count("error:") == 1 and message in finished.err
+    assert set(Path().iterdir()) == before
