@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from edgeocr import builtin
-from edgeocr.cli.options import IgnoreCase
+from edgeocr.cli.options import CharsetFile, IgnoreCase, PresetName, SpecFile
 from edgeocr.cli.output import Json, print_json
 from edgeocr.errors import InputError, needs_extra
 
@@ -19,6 +19,9 @@ def evaluate(
         tuple[Path, Path] | None,
         Option(metavar="IMAGE PNG", help="Draw where an attention checkpoint looks in a line."),
     ] = None,
+    charset: CharsetFile = None,
+    preset: PresetName = None,
+    spec: SpecFile = None,
     as_json: Json = False,
 ) -> None:
     """Score a model or a bundle on labelled lines."""
@@ -41,6 +44,8 @@ def evaluate(
     if builtin.bundle_path(model).is_dir():
         if heat_maps:
             raise InputError("--heat-maps needs the checkpoint: a bundle does not give them")
+        if charset or preset or spec:
+            raise InputError("a bundle has its own Spec: drop --charset, --preset and --spec")
         pipeline = reader = open_for_scoring(Bundle.open(model))
         simulated, cost = reader.simulated, reader.bundle.manifest.provenance.cost
     else:
@@ -48,7 +53,7 @@ def evaluate(
             from edgeocr.export.loading import load_source
             from edgeocr.export.scoring import open_source
             from edgeocr.models.heat_maps import draw_heat_maps
-        source = load_source(model)
+        source = load_source(model, charset=charset, preset=preset, spec_file=spec, lines=lines)
         if heat_maps:
             draw_heat_maps(getattr(source, "model", None), *heat_maps)
         pipeline, cost = open_source(source, lines)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option
 
 from edgeocr import builtin
-from edgeocr.cli.options import IgnoreCase
+from edgeocr.cli.options import CharsetFile, IgnoreCase, PresetName, SpecFile
 from edgeocr.cli.output import Json, print_json
 from edgeocr.errors import GateError, InputError, needs_extra
 
@@ -17,7 +17,7 @@ def export(
     target: Annotated[
         str, Option(help="onnx, cpu, cpu-fp32, cpu-int8, jetson-fp16 or jetson-int8.")
     ],
-    model: Annotated[str, Argument(help="A checkpoint, or builtin.")] = builtin.NAME,
+    model: Annotated[str, Argument(help="A checkpoint, .pth, .onnx or builtin.")] = builtin.NAME,
     data: Annotated[Path | None, Option(help="Your lines: a label file or a folder.")] = None,
     calib: Annotated[
         Path | None, Option(help="A saved calibration set, or lines. Default: part of --data.")
@@ -40,6 +40,9 @@ def export(
         str | None, Option(help="Check the graph for this Jetson, such as orin-nano.")
     ] = None,
     seed: Annotated[int, Option(min=0, help="Decides how the lines are divided.")] = 0,
+    charset: CharsetFile = None,
+    preset: PresetName = None,
+    spec: SpecFile = None,
     as_json: Json = False,
 ) -> None:
     """Turn a model into a bundle for a device, if it still reads as well.
@@ -53,6 +56,7 @@ def export(
         from edgeocr.export.loading import load_source
     from edgeocr.bundle.manifest import Limits
     from edgeocr.calibration.saved import read_calibration
+    from edgeocr.calibration.selection import Selection, set_aside
     from edgeocr.data.lines import read_lines
     from edgeocr.data.samples import sample_lines
     from edgeocr.devices.boards import board_named
@@ -67,12 +71,17 @@ def export(
         language_model_weight = Decoding().language_model_weight
     if data is None:
         say("No MODEL or --data was given, so this is the built-in model on rendered sample lines.")
+    lines = read_lines(data) if data else sample_lines(_SAMPLE_LINES)
+    calibration = read_calibration(calib) if calib else None
+    # Whatever is chosen on labelled lines is chosen away from the gate's.
+    spare = calibration.tuning if isinstance(calibration, Selection) else calibration
+    spare = spare or set_aside(lines, seed)[0]
     outcome = pipeline.export(
         pipeline.Export(
-            source=load_source(model),
+            source=load_source(model, charset=charset, preset=preset, spec_file=spec, lines=spare),
             target=target,
-            data=read_lines(data) if data else sample_lines(_SAMPLE_LINES),
-            calibration=read_calibration(calib) if calib else None,
+            data=lines,
+            calibration=calibration,
             out=out or Path("build") / f"{Path(model).stem}-{target}",
             limits=Limits(max_drop=max_drop, min_f1=min_f1, ignore_case=ignore_case),
             keep=named_charset(keep_chars) if keep_chars is not None else None,

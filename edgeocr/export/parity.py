@@ -19,6 +19,8 @@ from edgeocr.text.preprocess import load_line, stack
 from edgeocr.text.spec import Spec
 
 _TOLERANCE = 1e-3
+# JetPack 5 has no LayerNormalization, and a batched Gemm hides its layer among computed reshapes.
+_UNWANTED_FUSIONS = ("fuse_layer_norm", "fuse_matmul_add_bias_into_gemm_batched")
 _RUN_FAILURES = (
     runtime_errors.Fail,
     runtime_errors.InvalidArgument,
@@ -91,7 +93,7 @@ def checked_and_simplified(graph: ModelProto, parity: Parity) -> ModelProto:
     if fault := parity.fault(graph):
         raise GateError(f"the ONNX graph does not compute what the model does: {fault}")
     try:
-        simplified: ModelProto = onnxsim.simplify(graph)[0]
+        simplified: ModelProto = onnxsim.simplify(graph, skipped_optimizers=[*_UNWANTED_FUSIONS])[0]
         fold_loop_constants(simplified)
         fault = parity.fault(simplified)
     except RuntimeError as error:

@@ -15,13 +15,14 @@ from edgeocr.files import write_atomically
 from edgeocr.formats import decode_versioned
 from edgeocr.models.attention import AttentionRecogniser
 from edgeocr.models.crnn import CRNN
+from edgeocr.models.foreign.table import LAYOUTS
 from edgeocr.models.recogniser import Recogniser
 from edgeocr.models.student import Student
 from edgeocr.text.spec import Spec
 
 FORMAT = 1
 ARCHITECTURES: dict[str, type[Recogniser]] = {
-    family.architecture: family for family in (CRNN, Student, AttentionRecogniser)
+    family.architecture: family for family in (CRNN, Student, AttentionRecogniser, *LAYOUTS)
 }
 
 

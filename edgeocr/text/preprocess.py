@@ -1,6 +1,7 @@
 """From a line's pixels to the network's input. Training, calibration and Reader share it."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import cast
 
 import cv2
@@ -14,10 +15,11 @@ from edgeocr.text.spec import Spec
 MAX_ASPECT = 2000
 _FILLS = {"grey": 128, "black": 0}
 _PIL_FILTERS = {"pil-bilinear": Image.Resampling.BILINEAR, "pil-bicubic": Image.Resampling.BICUBIC}
+_ROUNDINGS: dict[str, Callable[[float], int]] = {"nearest": round, "up": math.ceil, "down": int}
 
 
-def resize(pixels: Pixels, width: int, spec: Spec) -> Pixels:
-    size = (width, spec.height)
+def resize(pixels: Pixels, width: int, spec: Spec, height: int | None = None) -> Pixels:
+    size = (width, height or spec.height)
     if spec.resampler in _PIL_FILTERS:
         return np.asarray(Image.fromarray(pixels).resize(size, _PIL_FILTERS[spec.resampler]))
     # Bilinear is several times faster, and skips no pixel until the line shrinks by half.
@@ -27,14 +29,22 @@ def resize(pixels: Pixels, width: int, spec: Spec) -> Pixels:
 
 
 def load_line(image: ImageSource, spec: Spec) -> Pixels:
-    """The line at the network's height, with its aspect kept."""
+    """The line at the network's height, with its aspect kept unless the Spec squeezes it."""
     pixels = load_image(image, spec.colour)
     height, width = pixels.shape[:2]
     if width > MAX_ASPECT * height:
         raise InputError(
             f"a line of {width}x{height} pixels is over {MAX_ASPECT} times as wide as it is high"
         )
-    return resize(pixels, max(1, round(width * spec.height / height)), spec)
+    scaled, widest = _ROUNDINGS[spec.rounding](width * spec.height / height), spec.widths[-1]
+    if scaled <= widest or spec.too_wide == "pieces":
+        return resize(pixels, max(1, scaled), spec)
+    if spec.too_wide == "squeeze":
+        return resize(pixels, widest, spec)
+    line = np.zeros((spec.height, widest, *pixels.shape[2:]), np.uint8)
+    rows = min(max(1, widest * height // width), spec.height)
+    line[:rows] = resize(pixels, widest, spec, rows)
+    return line
 
 
 def stack(lines: Sequence[Pixels], width: int, spec: Spec) -> Pixels:

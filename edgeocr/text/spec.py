@@ -1,5 +1,6 @@
 """All that is needed to feed a recogniser and read its output."""
 
+import math
 from bisect import bisect_left
 from typing import Literal
 
@@ -20,13 +21,17 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     height: int = 32
     colour: Colour = "grey"
     resampler: Literal["area", "bilinear", "pil-bilinear", "pil-bicubic"] = "area"
+    rounding: Literal["nearest", "up", "down"] = "nearest"
+    """Of a line's width, once it is scaled to the height."""
     padding: Literal["mean", "edge", "grey", "black", "stretch"] = "mean"
     """What fills a line up to its bucket's width."""
     mean: tuple[float, ...] | None = None
     std: tuple[float, ...] | None = None
     """Per channel, on pixels from 0 to 1. Without them each line is scaled by its own."""
     widths: tuple[int, ...] = DEFAULT_WIDTHS
-    """The only widths the network sees. A line wider than the last is read in pieces."""
+    """The only widths the network sees."""
+    too_wide: Literal["pieces", "squeeze", "shrink"] = "pieces"
+    """A line wider than the last is read in pieces, made narrower, or made smaller over black."""
 
     def __post_init__(self) -> None:
         if not self.charset:
@@ -42,6 +47,8 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
         if (self.mean, self.std) != (None, None):
             if not len(self.mean or ()) == len(self.std or ()) == self.channels:
                 raise ValueError(f"mean and std need {self.channels} value(s) each")
+            if not all(map(math.isfinite, (*(self.mean or ()), *(self.std or ())))):
+                raise ValueError("mean and std must be finite")
             if min(self.std or ()) <= 0:
                 raise ValueError("std must be above 0")
 
