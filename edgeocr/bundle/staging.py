@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from edgeocr.bundle.folder import Bundle
@@ -38,11 +38,15 @@ def workspace(out: Path) -> Iterator[Path]:
     _recover(out)
     check_replaceable(out)
     folder = temporary_sibling(out)
+    new_parents = [parent for parent in folder.parents if not parent.exists()]
     folder.mkdir(parents=True)
     try:
         yield folder
     finally:
         shutil.rmtree(folder)
+        with suppress(OSError):  # They stay if anything was written in them.
+            for parent in new_parents:
+                parent.rmdir()
 
 
 def publish(staged: Path, out: Path) -> None:

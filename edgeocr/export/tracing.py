@@ -59,4 +59,8 @@ def trace(model: Recogniser) -> ModelProto:
         except RuntimeError as error:
             reason = str(error).strip().splitlines()[0]
             raise InputError(f"torch cannot export this model to ONNX: {reason}") from error
-    return onnx.load_from_string(file.getvalue())
+    graph = onnx.load_from_string(file.getvalue())
+    # The wrapper in every name would mean nothing to users.
+    for node in graph.graph.node:
+        node.name = node.name.replace("/model/", "/", 1)
+    return graph

@@ -1,4 +1,4 @@
-"""Each architecture learns a tiny set, and each target's graph of it reads that set as torch does."""
+"""Each architecture learns a tiny set, and every target's graph of it reads that set too."""
 
 import random
 
