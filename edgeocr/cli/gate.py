@@ -1,13 +1,19 @@
 """`edgeocr gate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
+from edgeocr.cli.device import Devices, RemoteEdgeocr
 from edgeocr.cli.options import BundleName, IgnoreCase
 from edgeocr.cli.output import Json, print_json
 from edgeocr.errors import GateError
+
+if TYPE_CHECKING:
+    from edgeocr.bundle.folder import Bundle
+    from edgeocr.bundle.manifest import Limits
+    from edgeocr.devices.remote.device import Device
 
 _AS_EXPORTED = "Default: as at export."
 
@@ -18,31 +24,76 @@ def gate(
     max_drop: Annotated[float | None, Option(min=0, max=100, help=_AS_EXPORTED)] = None,
     min_f1: Annotated[float | None, Option(min=0, max=100, help=_AS_EXPORTED)] = None,
     ignore_case: IgnoreCase = None,
+    device: Devices = None,
+    remote_edgeocr: RemoteEdgeocr = None,
     as_json: Json = False,
 ) -> None:
-    """Repeat a bundle's gate on this machine, and record the verdict in it."""
+    """Repeat a bundle's gate on this machine or on devices, and record the verdict in it."""
     import msgspec
 
     from edgeocr.bundle.folder import Bundle
-    from edgeocr.data.lines import read_lines
-    from edgeocr.gate.repeat import check_bundle, gate_bundle, record
-    from edgeocr.report.outcome import gate_outcome
-    from edgeocr.report.terminal import print_outcome, print_self_check
+    from edgeocr.devices.remote.device import devices_named
 
+    devices = devices_named(device, remote_edgeocr)
     bundle = Bundle.open(name)
-    if data is None:
-        check = check_bundle(bundle)
-        (print_json if as_json else print_self_check)(check)
-        raise Exit(0 if check.passed else GateError.exit_code)
     given = {"max_drop": max_drop, "min_f1": min_f1, "ignore_case": ignore_case}
     limits = msgspec.structs.replace(
         bundle.manifest.limits, **{key: value for key, value in given.items() if value is not None}
     )
-    judgement = gate_bundle(bundle, read_lines(data), limits)
-    record(bundle, judgement.verdict)
-    outcome = gate_outcome(bundle, judgement)
+    if data is None:
+        passed = _self_check(bundle, devices, as_json)
+    else:
+        passed = _gate(bundle, data, limits, devices, as_json)
+    raise Exit(0 if passed else GateError.exit_code)
+
+
+def _self_check(bundle: "Bundle", devices: list["Device"], as_json: bool) -> bool:
+    from edgeocr.devices.remote.ssh import raise_any
+    from edgeocr.devices.remote.tasks import check_on_devices
+    from edgeocr.gate.repeat import SelfCheck, check_bundle
+    from edgeocr.report.devices import checks_as_json, print_checks
+    from edgeocr.report.terminal import print_self_check
+
+    if not devices:
+        check = check_bundle(bundle)
+        (print_json if as_json else print_self_check)(check)
+        return check.passed
+    checks = check_on_devices(devices, bundle)
+    answered = [each for each in checks.values() if isinstance(each, SelfCheck)]
+    if answered and as_json:
+        print_json(checks_as_json(checks))
+    elif answered:
+        print_checks(checks)
+    raise_any([*checks.values()])
+    return all(each.passed for each in answered)
+
+
+def _gate(
+    bundle: "Bundle", data: Path, limits: "Limits", devices: list["Device"], as_json: bool
+) -> bool:
+    from edgeocr.data.lines import read_lines
+    from edgeocr.devices.remote.tasks import DeviceGates, gate_on_devices
+    from edgeocr.gate.judge import fair_lines
+    from edgeocr.gate.repeat import gate_bundle, record
+    from edgeocr.report.devices import print_devices, with_devices
+    from edgeocr.report.outcome import gate_outcome
+    from edgeocr.report.terminal import print_outcome
+
+    lines = read_lines(data)
+    if devices:
+        lines = fair_lines(lines, bundle.manifest.provenance.used_lines)
+        gates = gate_on_devices(devices, bundle, lines, limits)
+        judgements = gates.judgements
+    else:
+        gates, judgements = DeviceGates({}), [gate_bundle(bundle, lines, limits)]
+    if not judgements:
+        gates.raise_errors()
+    record(bundle, *(each.verdict for each in judgements))
+    outcome = with_devices(gate_outcome(bundle, judgements[-1]), gates)
     if as_json:
         print_json(outcome.as_json())
     else:
+        print_devices(outcome)
         print_outcome(outcome)
-    raise Exit(0 if judgement.verdict.passed else GateError.exit_code)
+    gates.raise_errors()
+    return outcome.verdict.passed

@@ -5,8 +5,11 @@ from inspect import signature
 
 import typer
 
+from edgeocr.cli.bench import bench
 from edgeocr.cli.calibrate import calibrate
 from edgeocr.cli.config import export_defaults
+from edgeocr.cli.device import device_job
+from edgeocr.cli.doctor import doctor
 from edgeocr.cli.evaluate import evaluate
 from edgeocr.cli.export import export
 from edgeocr.cli.gate import gate
@@ -23,8 +26,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (export, read, evaluate, gate, calibrate, train, synth):
+for command in (export, read, evaluate, gate, bench, calibrate, train, synth, doctor):
     app.command("eval" if command is evaluate else None)(command)
+app.command(hidden=True)(device_job)
 
 
 @app.callback()

@@ -10,10 +10,19 @@ from edgeocr.reading.pipeline import Pipeline
 from edgeocr.text.spec import Spec
 
 
+def spread(lines: Sequence[Line], count: int) -> list[Line]:
+    """Up to `count` lines from all over the set, so that their widths are its real mix."""
+    count = min(count, len(lines))
+    return [lines[step * len(lines) // count] for step in range(count)]
+
+
+def array_colour(spec: Spec) -> Colour:
+    """What to decode an image to before a pipeline gets it, which takes an array as RGB."""
+    return "grey" if spec.colour == "grey" else "rgb"
+
+
 def decoded_sample(lines: Sequence[Line], spec: Spec, count: int) -> list[Pixels]:
-    """Up to `count` images from all over the set, so that their widths are its real mix."""
-    colour: Colour = "grey" if spec.colour == "grey" else "rgb"
-    return [load_image(line.image, colour) for line in lines[:: -(-len(lines) // count)]]
+    return [load_image(line.image, array_colour(spec)) for line in spread(lines, count)]
 
 
 def lines_per_second(pipeline: Pipeline, images: Sequence[Pixels], seconds: float = 0.5) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from pathlib import Path
 
 import msgspec
@@ -22,6 +23,8 @@ from edgeocr.calibration.selection import (
 from edgeocr.data.images import fingerprint
 from edgeocr.data.lines import Line
 from edgeocr.devices.boards import Board
+from edgeocr.devices.remote.device import Device
+from edgeocr.devices.remote.tasks import DeviceGates, gate_on_devices, probe_devices
 from edgeocr.devices.throughput import decoded_sample, lines_per_second
 from edgeocr.errors import InputError
 from edgeocr.export.assemble import assemble, library_versions, prepare_for_tensorrt
@@ -35,6 +38,7 @@ from edgeocr.gate.evaluate import open_for_scoring, read_texts
 from edgeocr.gate.judge import Judgement, fair_lines, gate_baseline, judge
 from edgeocr.progress import say
 from edgeocr.reading.pipeline import Pipeline
+from edgeocr.report.devices import with_devices
 from edgeocr.report.outcome import Outcome, gate_outcome, report_path
 from edgeocr.text.decoding import Decoding
 from edgeocr.text.ngram import NGram
@@ -58,6 +62,8 @@ class Export:
     """A text file to build a character n-gram model from."""
     board: Board | None = None
     """The Jetson to check the graph for. By default it must suit JetPack 5 to 7."""
+    devices: Sequence[Device] = ()
+    """Each must pass the gate too."""
     seed: int = 0
 
 
@@ -70,6 +76,7 @@ def export(job: Export) -> Outcome:
             raise InputError(f"--board is for the Jetson targets, not for {target.name}")
         job.board.check_precision(target.precisions[0])
     with workspace(job.out) as folder:
+        probe_devices(job.devices, target.runtime)
         pool, gate_lines = _divide(job, target)
         used = tuple(sorted(fingerprint(line.image) for line in pool))
         gate_lines = fair_lines(gate_lines, used)
@@ -96,11 +103,17 @@ def export(job: Export) -> Outcome:
             bundle = assemble(staged, target.name, variant, original, provenance, limits)
             with open_for_scoring(Bundle.open(staged)) as reader:
                 judgement = judge(reader, baseline, limits, _shortfalls(variant))
-            if judgement.verdict.passed:
-                break
+            here, there = judgement.verdict, DeviceGates({})
+            if here.passed:
+                there = gate_on_devices(job.devices, bundle, gate_lines, limits)
+                there.raise_errors()
+                if there.passed:
+                    break
+                judgement = there.judgements[-1]
         outcome = _outcome(job, maker, bundle, (original, variant), judgement, gate_lines)
+        outcome = with_devices(outcome, there)
         if judgement.verdict.passed:
-            publish(bundle.record(judgement.verdict).folder, job.out)
+            publish(reduce(Bundle.record, [here, *there.verdicts], bundle).folder, job.out)
         outcome.save(report_path(job.out, judgement.verdict.passed))
     return outcome
 

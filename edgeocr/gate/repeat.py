@@ -1,6 +1,7 @@
 """Gating a finished bundle again, on whichever machine it is now."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import msgspec
 
@@ -14,6 +15,7 @@ from edgeocr.gate.judge import Judgement, fair_lines, gate_baseline, judge
 from edgeocr.progress import say
 from edgeocr.reading.opening import open_artefact
 from edgeocr.reading.pipeline import Pipeline
+from edgeocr.reading.reader import Reader
 from edgeocr.runtimes.machine import Machine
 
 
@@ -37,15 +39,23 @@ def gate_bundle(bundle: Bundle, lines: Sequence[Line], limits: Limits) -> Judgem
         lines = fair_lines(lines, manifest.provenance.used_lines)
         with Pipeline(*open_artefact(manifest.source, bundle.verified)) as source:
             baseline = gate_baseline(source, lines, limits)
-        return judge(reader, baseline, limits)
+        judgement = judge(reader, baseline, limits)
+        verdict = judgement.verdict
+        # A pass must mean that Reader opens the bundle here, once this verdict is in it.
+        reader.bundle = Bundle(
+            bundle.folder, msgspec.structs.replace(manifest, verdicts=(verdict,))
+        )
+        if verdict.passed and (failures := _refusals(reader)):
+            verdict = msgspec.structs.replace(verdict, passed=False, failures=failures)
+    return Judgement(verdict, judgement.changes)
 
 
-def record(bundle: Bundle, verdict: Verdict) -> None:
+def record(bundle: Bundle, *verdicts: Verdict) -> None:
     # The built-in bundle is part of the installed package, and serves every project.
     if bundle.folder == builtin.bundle_path(builtin.NAME):
         return
     try:
-        bundle.record(verdict)
+        reduce(Bundle.record, verdicts, bundle)
     except OSError as error:
         say(f"The verdict could not be recorded in the bundle, so Reader will not know it: {error}")
 
@@ -55,14 +65,10 @@ def check_bundle(bundle: Bundle) -> SelfCheck:
     for name in bundle.manifest.files:
         bundle.verified(name)
     with open_for_scoring(bundle) as reader:
-        standing, failures = bundle.standing_verdict(reader.machine), []
-        try:
-            reader.check()
-        except GateError as error:
-            failures.append(str(error))
+        standing, failures = bundle.standing_verdict(reader.machine), _refusals(reader)
     return SelfCheck(
         passed=not failures,
-        failures=tuple(failures),
+        failures=failures,
         machine=reader.machine,
         simulated=standing.simulated or reader.simulated,
         baseline_f1=standing.baseline_f1,
@@ -70,3 +76,11 @@ def check_bundle(bundle: Bundle) -> SelfCheck:
         drop=standing.drop,
         verdict_machine=standing.machine,
     )
+
+
+def _refusals(reader: Reader) -> tuple[str, ...]:
+    try:
+        reader.check()
+    except GateError as error:
+        return (str(error),)
+    return ()

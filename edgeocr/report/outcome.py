@@ -33,6 +33,13 @@ class Trial(msgspec.Struct, frozen=True, kw_only=True):
         return text
 
 
+class DeviceVerdict(msgspec.Struct, frozen=True):
+    device: str
+    verdict: Verdict | None
+    error: str | None = None
+    """Why there is no verdict."""
+
+
 class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     target: str
     precision: str
@@ -50,6 +57,8 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     """Each layer's damage, in the order they go back to float. Empty if there was no need."""
     trials: tuple[Trial, ...] = ()
     changes: tuple[Change, ...] = ()
+    devices: tuple[DeviceVerdict, ...] = ()
+    """With any, `verdict` has the figures of the worst, and passes only if all did."""
     advice: str | None = None
     report: str | None = None
 

@@ -1,0 +1,1 @@
+"""Timing bundles on real lines, each in a process of its own."""

@@ -1,0 +1,1 @@
+"""Gating and timing a bundle on another machine, over ssh."""
