@@ -41,7 +41,7 @@ def test_a_model_that_ignores_its_input_is_refused(samples):
 
 
 def test_the_exported_graph_is_kept_when_simplifying_breaks_it(samples, monkeypatch, capsys):
-    def fixing_the_width(graph):
+    def fixing_the_width(graph, **options):
         broken = copy_of(graph)
         broken.graph.input[0].type.tensor_type.shape.dim[2].dim_value = 64
         return broken, True
