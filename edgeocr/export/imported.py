@@ -10,6 +10,7 @@ from edgeocr.data.images import Pixels
 from edgeocr.data.lines import Line
 from edgeocr.errors import InputError
 from edgeocr.export.cutting import CutSource
+from edgeocr.export.layer_norm import without_layer_norm_nodes
 from edgeocr.export.parity import Parity, checked_and_simplified
 from edgeocr.export.scores import Scores, with_log_probabilities
 from edgeocr.export.source import Source
@@ -44,7 +45,7 @@ class ImportedSource:
     def graph(self, lines: Sequence[Line]) -> ModelProto:
         if not self._checked:
             parity = _ParityOfProbabilities(self._run, self.spec, lines)
-            graph = self.scores.with_logits(self.convert())
+            graph = self.scores.with_logits(without_layer_norm_nodes(self.convert()))
             self._checked.append(checked_and_simplified(graph, parity))
         return copy_of(self._checked[0])
 
