@@ -1,6 +1,5 @@
 """`edgeocr bench`."""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,7 @@ from typer import Argument, Exit, Option
 from edgeocr.cli.device import Devices, RemoteEdgeocr
 from edgeocr.cli.options import IgnoreCase
 from edgeocr.cli.output import Json, print_json
-from edgeocr.errors import GateError, InputError
+from edgeocr.errors import GateError
 
 _WEEK = 7 * 24 * 3600
 
@@ -54,8 +53,6 @@ def bench(
     from edgeocr.report.bench import print_comparison, print_results
     from edgeocr.text.metrics import has_one_case
 
-    if math.isnan(seconds + soak + tolerance):
-        raise InputError("--seconds, --soak and --tolerance must be numbers")
     devices = devices_named(device, remote_edgeocr)
     bundles = [Bundle.open(name) for name in names]
     saved = load_results(compare) if compare else None

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option
 
 from edgeocr import builtin
+from edgeocr.cli.device import Devices, RemoteEdgeocr
 from edgeocr.cli.options import CharsetFile, IgnoreCase, PresetName, SpecFile
 from edgeocr.cli.output import Json, print_json
 from edgeocr.errors import GateError, InputError, needs_extra
@@ -39,6 +40,8 @@ def export(
     board: Annotated[
         str | None, Option(help="Check the graph for this Jetson, such as orin-nano.")
     ] = None,
+    device: Devices = None,
+    remote_edgeocr: RemoteEdgeocr = None,
     seed: Annotated[int, Option(min=0, help="Decides how the lines are divided.")] = 0,
     charset: CharsetFile = None,
     preset: PresetName = None,
@@ -60,13 +63,15 @@ def export(
     from edgeocr.data.lines import read_lines
     from edgeocr.data.samples import sample_lines
     from edgeocr.devices.boards import board_named
+    from edgeocr.devices.remote.device import devices_named
     from edgeocr.export.targets import target_named
     from edgeocr.progress import say
+    from edgeocr.report.devices import print_devices
     from edgeocr.report.terminal import print_next_command, print_outcome
     from edgeocr.text.charset import named_charset
     from edgeocr.text.decoding import Decoding
 
-    target = target_named(target).name
+    target, devices = target_named(target).name, devices_named(device, remote_edgeocr)
     if language_model_weight is None:
         language_model_weight = Decoding().language_model_weight
     if data is None:
@@ -93,12 +98,14 @@ def export(
             ),
             language_model=language_model,
             board=board_named(board) if board else None,
+            devices=devices,
             seed=seed,
         )
     )
     if as_json:
         print_json(outcome.as_json())
     else:
+        print_devices(outcome)
         print_outcome(outcome)
         print_next_command(outcome)
     if not outcome.verdict.passed:
