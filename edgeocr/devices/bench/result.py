@@ -1,9 +1,14 @@
 """What a benchmark is asked to do, and what it finds. None is what a machine does not measure."""
 
+from typing import Annotated
+
 import msgspec
 
 from edgeocr.runtimes.machine import Machine
 from edgeocr.runtimes.session import RuntimeInfo
+
+Positive = Annotated[float, msgspec.Meta(gt=0)]
+"""A saved figure of zero would let every comparison pass."""
 
 
 class Workload(msgspec.Struct, frozen=True, kw_only=True):
@@ -25,7 +30,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
 
 class Latency(msgspec.Struct, frozen=True, kw_only=True):
-    p50: float
+    p50: Positive
     p90: float
     p99: float
     samples: int
@@ -68,17 +73,17 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     device: str | None = None
     """The `--device` that measured it."""
     target: str
-    lines_per_second: float
+    lines_per_second: Positive
     rounds: tuple[float, ...]
     """The lines a second of each."""
     latency_ms: Latency
     stages_ms: Stages
     cold_start_seconds: float
-    peak_memory_mb: float | None
+    peak_memory_mb: Positive | None
     f1: float | None
     ignore_case: bool
     watts: float | None
-    joules_per_line: float | None
+    joules_per_line: Positive | None
     power_source: str | None
     peak_celsius: float | None
     power_mode: str | None
