@@ -57,6 +57,7 @@ def sample_folder(samples, save_lines):
 @pytest.fixture(scope="session")
 def exported(samples, tmp_path_factory):
     """Gives the built-in model's bundle for a target. It is shared: copy it to change it."""
+    pytest.importorskip("torch")
 
     @cache
     def bundle(target):

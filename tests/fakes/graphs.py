@@ -1,6 +1,10 @@
 """Small graphs with the interface and the precision patterns of exported models."""
 
 import numpy as np
+import pytest
+
+pytest.importorskip("onnx")
+
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 

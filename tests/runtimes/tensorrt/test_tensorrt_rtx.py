@@ -5,6 +5,9 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
+
+pytest.importorskip("onnx")
+
 from onnx import helper
 
 from edgeocr.errors import UnavailableError
