@@ -1,0 +1,32 @@
+PYTHON ?= python3
+# The device side's tests run again in this Python, with no torch. JetPack 6 has 3.10.
+DEVICE_PYTHON ?= $(PYTHON)
+
+BIN := .venv/bin
+DEVICE_BIN := .venv-device/bin
+DEVICE_TESTS := $(addprefix tests/,bundle data devices gate reading runtimes text)
+PINS := pyproject.toml constraints.txt
+
+.PHONY: demo test
+
+demo: .venv/.export
+	$(BIN)/edgeocr export --target cpu-int8
+
+test: .venv/.dev .venv-device/.ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(DEVICE_BIN)/pytest -q $(DEVICE_TESTS)
+	EDGEOCR_TEST_DEVICE_PYTHON=$(abspath $(DEVICE_BIN))/python $(BIN)/pytest -q
+
+# The stamp's name is the extra to install.
+.venv/.%: $(PINS)
+	test -d .venv || $(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt -e '.[$*]'
+	touch $@
+
+.venv-device/.ready: $(PINS)
+	test -d .venv-device || $(DEVICE_PYTHON) -m venv .venv-device
+	$(DEVICE_BIN)/pip install -q -c constraints.txt -e '.[openvino]' pytest hypothesis
+	touch $@
