@@ -155,8 +155,9 @@ def _shipped(native: Spec, model: ForeignModel, hints: Hints, preset: Preset) ->
             return native
         return msgspec.structs.replace(native, too_wide="pieces")
     widths = {min(max(each, preset.least_width), _WIDEST) for each in bucket_widths(native.height)}
-    too_wide = hints.fields.get("too_wide", "pieces")
-    return msgspec.structs.replace(native, widths=tuple(sorted(widths)), too_wide=too_wide)
+    changes = {"widths": tuple(sorted(widths)), "too_wide": "pieces", **preset.shipped}
+    unspoken = {name: value for name, value in changes.items() if name not in hints.fields}
+    return msgspec.structs.replace(native, **unspoken)
 
 
 def _best_on(lines: Sequence[Line], candidates: Sequence[_Candidate], path: Path) -> _Candidate:

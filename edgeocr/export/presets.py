@@ -21,7 +21,9 @@ class Preset:
     widths: Callable[[int], Iterable[int]] = bucket_widths
     """The widths it pads to, for a height."""
     least_width: int = 0
-    """A bundle pads to at least this, because the model has never seen less."""
+    """A bundle's narrowest bucket. The model misreads a short line that has no margin."""
+    shipped: Mapping[str, Any] = field(default_factory=dict)
+    """Other fields that a bundle changes, having been measured to read better."""
     charsets: Mapping[str, str] = field(default_factory=dict)
     """The project's usual charsets, told apart by their length."""
     adds_space: bool = False
@@ -62,11 +64,16 @@ PRESETS = {
     "ppocr": Preset(
         fields=_PLAIN | {"height": 48, "colour": "bgr", "rounding": "up", "padding": "grey"},
         widths=lambda height: range(320, 2401),
+        least_width=96,
+        # Padding makes it drop spaces, and takes time.
+        shipped={"rounding": "nearest-bucket"},
         adds_space=True,
     ),
     "easyocr": Preset(
         fields=_PLAIN | {"height": 64, "rounding": "down"},
         widths=lambda height: range(height, min(64 * height, 16384) + 1, height),
+        least_width=128,
+        shipped={"rounding": "next-bucket"},
         charsets={"english_g2": _ENGLISH_G2},
     ),
     "dtrb": _DTRB,

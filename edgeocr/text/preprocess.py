@@ -1,6 +1,7 @@
 """From a line's pixels to the network's input. Training, calibration and Reader share it."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import cast
 
@@ -15,7 +16,7 @@ from edgeocr.text.spec import Spec
 MAX_ASPECT = 2000
 _FILLS = {"grey": 128, "black": 0}
 _PIL_FILTERS = {"pil-bilinear": Image.Resampling.BILINEAR, "pil-bicubic": Image.Resampling.BICUBIC}
-_ROUNDINGS: dict[str, Callable[[float], int]] = {"nearest": round, "up": math.ceil, "down": int}
+_ROUNDINGS: dict[str, Callable[[float], int]] = {"up": math.ceil, "down": int}
 
 
 def resize(pixels: Pixels, width: int, spec: Spec, height: int | None = None) -> Pixels:
@@ -29,22 +30,36 @@ def resize(pixels: Pixels, width: int, spec: Spec, height: int | None = None) ->
 
 
 def load_line(image: ImageSource, spec: Spec) -> Pixels:
-    """The line at the network's height, with its aspect kept unless the Spec squeezes it."""
+    """The line at the network's height, with its aspect kept as far as the Spec allows."""
     pixels = load_image(image, spec.colour)
     height, width = pixels.shape[:2]
     if width > MAX_ASPECT * height:
         raise InputError(
             f"a line of {width}x{height} pixels is over {MAX_ASPECT} times as wide as it is high"
         )
-    scaled, widest = _ROUNDINGS[spec.rounding](width * spec.height / height), spec.widths[-1]
+    scaled, widest = _rounded(width * spec.height / height, spec), spec.widths[-1]
     if scaled <= widest or spec.too_wide == "pieces":
-        return resize(pixels, max(1, scaled), spec)
+        return resize(pixels, scaled, spec)
     if spec.too_wide == "squeeze":
         return resize(pixels, widest, spec)
     line = np.zeros((spec.height, widest, *pixels.shape[2:]), np.uint8)
     rows = min(max(1, widest * height // width), spec.height)
     line[:rows] = resize(pixels, widest, spec, rows)
     return line
+
+
+def _rounded(exact: float, spec: Spec) -> int:
+    width = max(1, _ROUNDINGS.get(spec.rounding, round)(exact))
+    if width > spec.widths[-1]:
+        return width
+    if spec.padding == "stretch":  # At once, since resizing twice blurs.
+        return spec.bucket(width)
+    if width <= spec.widths[0] or not spec.rounding.endswith("bucket"):
+        return width
+    above = bisect_left(spec.widths, width)
+    narrower, wider = spec.widths[above - 1 : above + 1]
+    is_nearer = width - narrower < wider - width
+    return narrower if is_nearer and spec.rounding == "nearest-bucket" else wider
 
 
 def stack(lines: Sequence[Pixels], width: int, spec: Spec) -> Pixels:

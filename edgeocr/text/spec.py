@@ -21,8 +21,8 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     height: int = 32
     colour: Colour = "grey"
     resampler: Literal["area", "bilinear", "pil-bilinear", "pil-bicubic"] = "area"
-    rounding: Literal["nearest", "up", "down"] = "nearest"
-    """Of a line's width, once it is scaled to the height."""
+    rounding: Literal["nearest", "up", "down", "nearest-bucket", "next-bucket"] = "nearest"
+    """Of a line's width once it is scaled to the height: to a pixel, or to one of `widths`."""
     padding: Literal["mean", "edge", "grey", "black", "stretch"] = "mean"
     """What fills a line up to its bucket's width."""
     mean: tuple[float, ...] | None = None

@@ -15,6 +15,7 @@ specs = st.builds(
     resampler=st.sampled_from(["area", "bilinear", "pil-bilinear", "pil-bicubic"]),
     padding=st.sampled_from(["mean", "edge", "grey", "black", "stretch"]),
 )
+padded_specs = specs.filter(lambda spec: spec.padding != "stretch")
 
 
 def noise(spec, width):
@@ -22,7 +23,7 @@ def noise(spec, width):
     return load_line(image, spec)
 
 
-@given(specs, st.integers(1, 150), st.integers(1, 150), st.integers(0, 255))
+@given(padded_specs, st.integers(1, 150), st.integers(1, 150), st.integers(0, 255))
 def test_a_line_keeps_its_aspect_and_its_shade(spec, height, width, shade):
     line = load_line(np.full((height, width), shade, np.uint8), spec)
     assert line.shape[0] == spec.height
@@ -39,7 +40,7 @@ def test_a_line_is_stacked_the_same_whatever_its_neighbours(spec, widths):
     assert np.array_equal(batch, np.concatenate([stack([line], 64, spec) for line in lines]))
 
 
-@given(specs.filter(lambda spec: spec.padding != "stretch"), st.integers(1, 63))
+@given(padded_specs, st.integers(1, 63))
 def test_padding_follows_the_spec_and_leaves_the_line_alone(spec, width):
     line = noise(spec, width)
     [padded] = stack([line], 64, spec)
@@ -54,6 +55,31 @@ def test_stretching_fills_the_bucket():
     line[:, 10:] = 255
     [stretched] = stack([line], 64, Spec(charset=("a",), padding="stretch"))
     assert (stretched[:, :30] == 0).all() and (stretched[:, 34:] == 255).all()
+
+
+@pytest.mark.parametrize(
+    ("fields", "widths"),
+    [
+        ({}, [21, 67, 85, 201]),
+        ({"rounding": "up"}, [22, 67, 86, 202]),
+        ({"rounding": "down"}, [21, 66, 85, 201]),
+        ({"rounding": "nearest-bucket"}, [21, 64, 96, 201]),
+        ({"rounding": "next-bucket"}, [21, 96, 96, 201]),
+        ({"padding": "stretch"}, [64, 96, 96, 201]),
+        ({"too_wide": "squeeze"}, [21, 67, 85, 96]),
+    ],
+)
+def test_how_a_width_is_rounded(fields, widths):
+    spec = Spec(charset=("a",), widths=(64, 96), **fields)
+    images = [np.zeros((48, width), np.uint8) for width in (32, 100, 128, 302)]
+    assert [load_line(image, spec).shape[1] for image in images] == widths
+
+
+def test_a_shrunk_line_keeps_its_aspect_over_black():
+    spec = Spec(charset=("a",), colour="rgb", widths=(128,), too_wide="shrink")
+    line = load_line(np.full((10, 80), 200, np.uint8), spec)
+    assert line.shape == (32, 128, 3)
+    assert (line[:16] == 200).all() and not line[16:].any()
 
 
 def test_a_thin_stroke_survives_shrinking():
