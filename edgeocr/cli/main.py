@@ -34,7 +34,10 @@ app.command(hidden=True)(device_job)
 @app.callback()
 def _load_defaults(context: typer.Context) -> None:
     if context.invoked_subcommand == "export":
-        context.default_map = {"export": export_defaults(signature(export).parameters.keys())}
+        defaults = export_defaults(signature(export).parameters.keys())
+        if isinstance(defaults.get("device"), str):
+            defaults["device"] = [defaults["device"]]
+        context.default_map = {"export": defaults}
 
 
 def main() -> None:

@@ -70,7 +70,7 @@ def test_no_limit_is_so_lax_that_a_bundle_which_reader_refuses_passes(
 
 
 def test_an_export_ships_only_if_every_board_passes(cli, devices, sample_folder):
-    Path("edgeocr.toml").write_text('target = "jetson-int8"\nout = "out"\ndevice = ["good"]')
+    Path("edgeocr.toml").write_text('target = "jetson-int8"\nout = "out"\ndevice = "good"')
     good = devices.add_board("good")
     done = cli("export", "--data", sample_folder, "--json")
     assert (done.code, done.json["simulated"]) == (0, False)
