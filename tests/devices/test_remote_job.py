@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shlex
 import tarfile
 
@@ -16,6 +17,7 @@ from edgeocr.data.crops import Crop, rectangle
 from edgeocr.data.images import load_image
 from edgeocr.data.lines import Line
 from edgeocr.devices.remote import job as jobs
+from edgeocr.devices.remote import serve
 from edgeocr.devices.remote.device import Device, devices_named
 from edgeocr.devices.remote.job import Job, bundle_folders, image_files, pack, unpack
 from edgeocr.devices.replies import NoReplyError, OutdatedError, next_reply, replying_with_failure
@@ -64,6 +66,16 @@ def test_a_stream_cut_anywhere_is_no_job(tmp_path):
     for length in range(0, stream.rindex(b"end\0") + 512, 128):
         with pytest.raises(UnavailableError, match="cut short"):
             unpack(io.BytesIO(stream[:length]), tmp_path)
+
+
+def test_an_upload_that_falls_silent_is_given_up(monkeypatch, tmp_path):
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb"), os.fdopen(writing, "wb", buffering=0) as sender:
+        sender.write(packed(Job("probe", []))[:1024])
+        monkeypatch.setattr(serve, "_STDIN", reading)
+        monkeypatch.setattr(serve, "_SECONDS_OF_SILENCE", 0)
+        with pytest.raises(UnavailableError, match="cut short"):
+            unpack(serve._Upload(), tmp_path)
 
 
 @pytest.mark.parametrize("name", ["../outside", "lines/../../outside", "other/0"])
