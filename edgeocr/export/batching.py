@@ -22,9 +22,11 @@ def with_free_batch(model: ModelProto, batch: Pixels) -> ModelProto:
     many lines. Whatever else may be frozen is left for the parity check to find.
     """
     rewrite = Rewrite(model)
-    shape = rewrite.add("Shape", [INPUT], "batch/shape")
+    # TensorRT lets only the Cast read uint8, so the size is taken from what that gives.
+    cast = rewrite.keep(next(node for node in model.graph.node if INPUT in node.input))
+    shape = rewrite.add("Shape", [cast.output[0]], "batch/shape")
     size = rewrite.add("Gather", [shape, rewrite.constant("batch/axis", int64s(0))], "batch/size")
-    for node in model.graph.node:
+    for node in (node for node in model.graph.node if INPUT not in node.input):
         inputs = list(node.input)
         if node.op_type in RECURRENT and (states := [*filter(None, inputs[_FIRST_STATE:][:2])]):
             if not any(state.any() for state in _values(rewrite, states, batch)):

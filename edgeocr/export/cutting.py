@@ -51,7 +51,7 @@ class CutSource:
         return checked_and_simplified(graph, parity)
 
     def keeping(self, charset: tuple[str, ...]) -> "CutSource":
-        return CutSource(self, charset)
+        return CutSource(self.whole, tuple(filter(set(self.charset).__contains__, charset)))
 
     def searching(self, decoding: Decoding) -> Source:
         return CutSource(self.whole.searching(decoding), self.charset)

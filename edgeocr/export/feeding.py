@@ -83,9 +83,9 @@ def _presets_to_try(model: ForeignModel, hints: Hints) -> dict[str, Preset]:
 def _candidate(model: ForeignModel, hints: Hints, name: str, preset: Preset) -> _Candidate:
     fields = _native_fields(model, hints, preset)
     culprit = hints.spec_file or model.path
+    if (fields["colour"] == "grey") != (model.channels == 1):
+        raise InputError(f"{model.path} takes {model.channels} channel(s), not {fields['colour']}")
     feeding = _spec(fields | {"charset": ("?",), "blank": 0}, culprit)
-    if feeding.channels != model.channels:
-        raise InputError(f"{model.path} takes {model.channels} channel(s), not {feeding.colour}")
     for fixed, given in zip(model.fixed_size, ((feeding.height,), feeding.widths), strict=True):
         if fixed and given != (fixed,):
             raise InputError(f"{model.path} has a size fixed at {fixed}, so it cannot take {given}")

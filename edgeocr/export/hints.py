@@ -108,6 +108,8 @@ def read_project_yaml(path: Path) -> Hints:
     if project.PostProcess.name != "CTCLabelDecode":
         raise InputError(f"{path} describes a {project.PostProcess.name} model, not a CTC one")
     if entries := project.PostProcess.character_dict:
+        if "" in entries:
+            raise InputError(f"{path}: entry {entries.index('') + 1} of character_dict is empty")
         resizes = (step.RecResizeImg for step in project.PreProcess.transform_ops)
         height = next((resize.image_shape[1] for resize in resizes if resize), None)
         return Hints("ppocr", entries, str(path), {"height": height} if height else {})

@@ -126,6 +126,7 @@ class OnnxModel:
         rewrite = Rewrite(model)
         for node in front.node:
             kept = rewrite.keep(node)
+            kept.name = f"normalise{node.name}"
             if kept.output[0] == front.output[0].name:
                 kept.output[0] = model.graph.input[0].name
         rewrite.nodes += model.graph.node

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, helper
+from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from edgeocr.data.images import Pixels
 from edgeocr.errors import InputError
-from edgeocr.quantize.graphs import Rewrite
+from edgeocr.quantize.graphs import Rewrite, attribute
 from edgeocr.runtimes.session import Array
 from edgeocr.text.spec import Spec
 
@@ -73,9 +73,15 @@ def ending_in_logits(rewrite: Rewrite, tensor: str, classes: int | None) -> Mode
 
 
 def continued(model: ModelProto, name: str) -> tuple[Rewrite, str]:
-    """The whole graph, with its output given this name so that more nodes can follow."""
+    """The whole graph, with its output given this name so that more nodes can follow.
+
+    Constant nodes, in which some exporters keep every weight, become initializers.
+    """
     rewrite, output = Rewrite(model), model.graph.output[0].name
     for node in model.graph.node:
+        if node.op_type == "Constant" and (value := attribute(node, "value", None)):
+            rewrite.constant(node.output[0], numpy_helper.to_array(value))
+            continue
         kept = rewrite.keep(node, (name if each == output else each for each in node.input))
         kept.output[:] = [name if each == output else each for each in node.output]
     return rewrite, name
