@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from edgeocr.cli.options import CharsetFile, PresetName, SpecFile
 from edgeocr.cli.output import Json, print_json
 from edgeocr.errors import needs_extra
 
@@ -19,6 +20,9 @@ def calibrate(
     out: Annotated[Path, Option(help="A new folder, to give to `export --calib`.")],
     count: Annotated[int, Option(min=1, max=1000, help="Lines that set the scales.")] = 128,
     gate: Annotated[Path | None, Option(help="The gate's lines, to check for overlap.")] = None,
+    charset: CharsetFile = None,
+    preset: PresetName = None,
+    spec: SpecFile = None,
     seed: Annotated[int, Option(min=0)] = 0,
     as_json: Json = False,
 ) -> None:
@@ -35,7 +39,7 @@ def calibrate(
     check_free(out)
     gate_lines = read_lines(gate) if gate else None
     pool = draw(read_lines(data), _MOST_CANDIDATES, seed)
-    source = load_source(model)
+    source = load_source(model, charset=charset, preset=preset, spec_file=spec, lines=pool)
     with open_source(source, pool)[0] as pipeline:
         readings = [line.text or "" for line in pool]
         if any(line.text is None for line in pool):

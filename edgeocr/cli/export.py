@@ -75,7 +75,7 @@ def export(
     if language_model_weight is None:
         language_model_weight = Decoding().language_model_weight
     if data is None:
-        say("No MODEL or --data was given, so this is the built-in model on rendered sample lines.")
+        say("With no --data, this is a demo: the built-in model on rendered sample lines.")
     lines = read_lines(data) if data else sample_lines(_SAMPLE_LINES)
     calibration = read_calibration(calib) if calib else None
     # Whatever is chosen on labelled lines is chosen away from the gate's.

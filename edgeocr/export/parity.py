@@ -19,8 +19,11 @@ from edgeocr.text.preprocess import load_line, stack
 from edgeocr.text.spec import Spec
 
 _TOLERANCE = 1e-3
-# JetPack 5 has no LayerNormalization, and a batched Gemm hides its layer among computed reshapes.
-_UNWANTED_FUSIONS = ("fuse_layer_norm", "fuse_matmul_add_bias_into_gemm_batched")
+_UNWANTED_FUSIONS = (
+    "fuse_layer_norm",  # JetPack 5 has no LayerNormalization.
+    "fuse_matmul_add_bias_into_gemm_batched",  # It hides the layer among computed reshapes.
+    "fuse_preceding_mul_into_conv",  # It takes the 0.5 out of GELU, which then cannot be fused.
+)
 _RUN_FAILURES = (
     runtime_errors.Fail,
     runtime_errors.InvalidArgument,

@@ -1,6 +1,5 @@
 """The graphs that a target could ship, each scored on the tuning lines."""
 
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -14,6 +13,7 @@ from edgeocr.bundle.manifest import Artefact
 from edgeocr.calibration.selection import Selection, batches_of
 from edgeocr.devices.throughput import decoded_sample, lines_per_second
 from edgeocr.export.targets import LEAST_INT8_SHARE, Target
+from edgeocr.files import temporary_sibling
 from edgeocr.gate.compare import Baseline, Comparison
 from edgeocr.gate.evaluate import read_or_fault
 from edgeocr.progress import say
@@ -59,8 +59,7 @@ class Variant:
 
     @property
     def risk(self) -> float:
-        # A gain on a sample is luck, and the gate's sample may be as unlucky.
-        return max(self.tuning.drop, 0) + self.tuning.standard_error if self.tuning else 0
+        return self.tuning.drop + self.tuning.standard_error if self.tuning else 0
 
     @property
     def is_mostly_int8(self) -> bool:
@@ -107,8 +106,13 @@ class VariantMaker:
         variants = [self._make(precision) for precision in possible]
         variants = self._timed([v for v in variants if v.int8_share is None or v.is_mostly_int8])
         by_speed = sorted(variants, key=lambda variant: -(variant.speed or 0))
-        drop = self.tuning.max_drop
-        return [v for v in by_speed if v.risk <= drop or v.artefact.precision == "fp32"]
+        most = self.tuning.max_drop
+        return [
+            variant
+            for variant in by_speed
+            if variant.artefact.precision == "fp32"
+            or (variant.tuning and variant.tuning.drop <= most)
+        ]
 
     def _make(self, precision: Precision) -> Variant:
         if precision in ("fp32", "bf16"):
@@ -152,7 +156,8 @@ class VariantMaker:
         return Written("model.onnx")
 
     def _write(self, precision: Precision, write: Callable[[Path], Written]) -> Variant:
-        folder, shipping = Path(tempfile.mkdtemp(dir=self.workspace)), self.shipping
+        folder, shipping = temporary_sibling(self.workspace / "variant"), self.shipping
+        folder.mkdir()
         written = write(folder)
         if shipping.language_model:
             (folder / LANGUAGE_MODEL).write_bytes(shipping.language_model)

@@ -32,6 +32,7 @@ class Layer:
     operator: str
     multiply_adds: float
     values_moved: float
+    """Those it would have to convert to INT8, or back."""
 
     @property
     def saving(self) -> float:
@@ -96,13 +97,30 @@ def survey(model: ModelProto, batches: Sequence[Array]) -> Survey:
         known = constants | tensors
         for node in model.graph.node:
             work[node.name] += _multiply_adds(node, known, len(batch)) / lines
+    handed_on = _handed_straight_on(model, weighted)
     layers = [
         Layer(
-            node.name, node.op_type, work[node.name], sizes[node.input[0]] + sizes[node.output[0]]
+            node.name,
+            node.op_type,
+            work[node.name],
+            sizes[node.input[0]] + sizes[node.output[0]] * (node.output[0] not in handed_on),
         )
         for node in weighted
     ]
     return Survey(layers, sum(work.values()), ranges, inputs)
+
+
+def _handed_straight_on(model: ModelProto, weighted: Sequence[NodeProto]) -> set[str]:
+    """Tensors that reach a dense layer through nothing but ReLU and pooling, so stay in INT8."""
+    tensors = {
+        node.input[0]
+        for node in weighted
+        if node.op_type in DENSE and attribute(node, "group", 1) == 1
+    }
+    for node in reversed(model.graph.node):
+        if node.op_type in ("Relu", "MaxPool") and node.output[0] in tensors:
+            tensors.add(node.input[0])
+    return tensors
 
 
 def _with_every_output(model: ModelProto) -> ModelProto:
