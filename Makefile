@@ -4,7 +4,8 @@ DEVICE_PYTHON ?= $(PYTHON)
 
 BIN := .venv/bin
 DEVICE_BIN := .venv-device/bin
-DEVICE_TESTS := $(addprefix tests/,bundle data devices gate reading runtimes text)
+DEVICE_TESTS := $(addprefix tests/,bundle data devices gate reading runtimes text) \
+	$(addprefix tests/cli/test_,bench.py device_faults.py doctor.py)
 PINS := pyproject.toml constraints.txt
 
 .PHONY: demo test
@@ -17,7 +18,7 @@ test: .venv/.dev .venv-device/.ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(DEVICE_BIN)/pytest -q $(DEVICE_TESTS)
+	PYTHONPATH=.venv-device/fakes-need $(DEVICE_BIN)/pytest -q $(DEVICE_TESTS)
 	EDGEOCR_TEST_DEVICE_PYTHON=$(abspath $(DEVICE_BIN))/python $(BIN)/pytest -q
 
 # The stamp's name is the extra to install.
@@ -29,4 +30,7 @@ test: .venv/.dev .venv-device/.ready
 .venv-device/.ready: $(PINS)
 	test -d .venv-device || $(DEVICE_PYTHON) -m venv .venv-device
 	$(DEVICE_BIN)/pip install -q -c constraints.txt -e '.[openvino]' pytest hypothesis
+# The TensorRT fakes read graphs with onnx, which must stay out of the device's own install.
+	$(DEVICE_BIN)/pip install -q -c constraints.txt --upgrade --no-deps \
+		--target .venv-device/fakes-need onnx ml_dtypes
 	touch $@

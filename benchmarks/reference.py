@@ -90,7 +90,9 @@ def main() -> None:
     ours = {f"edgeocr {Path(name).name}": reading_with(Reader(name)) for name in options.bundles}
     lines = read_lines(options.data)[:: options.every]
     images = [load_image(line.image, "rgb") for line in lines]
-    print_table(race(contestants | ours, images, labels_of(lines), options.rounds), [*ours][0])
+    print_table(
+        race(contestants | ours, images, labels_of(lines), options.rounds), next(iter(ours))
+    )
 
 
 if __name__ == "__main__":

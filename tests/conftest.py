@@ -1,6 +1,7 @@
 import json
 import os
 import sys
+from contextvars import Context
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -96,7 +97,7 @@ def cli(capsys, monkeypatch, tmp_path):
         capsys.readouterr()
         monkeypatch.setattr(sys, "argv", ["edgeocr", *map(str, arguments)])
         with pytest.raises(SystemExit) as ending:
-            main()
+            Context().run(main)
         return Finished(ending.value.code or 0, *capsys.readouterr())
 
     return run

@@ -23,6 +23,10 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     ignore_case: bool | None = None
     """None lets case count unless the labels hold only one."""
 
+    def is_looser_than(self, other: "Limits") -> bool:
+        forgives_case = bool(self.ignore_case and not other.ignore_case)
+        return self.max_drop > other.max_drop or self.min_f1 < other.min_f1 or forgives_case
+
 
 class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     passed: bool
@@ -38,6 +42,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     words: int
     changed_lines: int
     ignore_case: bool
+    limits: Limits
     failures: tuple[str, ...]
     machine: Machine
     runtime: RuntimeInfo
@@ -78,8 +83,8 @@ class Provenance(msgspec.Struct, frozen=True, kw_only=True):
     calibration_sha256: str | None = None
     used_lines: tuple[str, ...] = ()
     """Fingerprints of the lines that set scales or chose layers. No later gate may use them."""
-    int8_share: float | None = None
-    """The percentage of multiply-adds that run in INT8."""
+    lowered_share: float | None = None
+    """The percentage of multiply-adds that run in INT8, or in FP16 for an FP16 target."""
     float_layers: tuple[str, ...] = ()
 
 

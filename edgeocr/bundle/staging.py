@@ -22,6 +22,8 @@ def check_replaceable(out: Path) -> None:
         return
     if not out.is_dir():
         raise InputError(f"{out} is a file, and a bundle is a folder: choose another --out")
+    if out == Path.cwd() or os.path.ismount(out):
+        raise InputError(f"{out} cannot be replaced as a whole: give --out a folder inside it")
     foreign = {path.name for path in out.iterdir()}
     if MANIFEST in foreign:
         foreign -= {MANIFEST, *Bundle.open(out).manifest.files}

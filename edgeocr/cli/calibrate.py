@@ -61,5 +61,6 @@ def calibrate(
     print(f"Widths not covered: {', '.join(map(str, found.missing_widths)) or 'none'}")
     if found.gate_overlap is not None:
         print(f"Gate lines that are in the set, and will be left out: {found.gate_overlap:,}")
-    quoted = f"{shlex.quote(model)} --calib {shlex.quote(str(out))}"
-    print(f"Next: edgeocr export {quoted} --data LINES --target cpu-int8")
+    options = {"--charset": charset, "--preset": preset, "--spec": spec, "--calib": out}
+    words = [str(word) for pair in options.items() if pair[1] for word in pair]
+    print(f"Next: edgeocr export {shlex.join([model, *words])} --data LINES --target cpu-int8")

@@ -59,7 +59,6 @@ def export(
         from edgeocr.export.loading import load_source
     from edgeocr.bundle.manifest import Limits
     from edgeocr.calibration.saved import read_calibration
-    from edgeocr.calibration.selection import Selection, set_aside
     from edgeocr.data.lines import read_lines
     from edgeocr.data.samples import sample_lines
     from edgeocr.devices.boards import board_named
@@ -78,9 +77,7 @@ def export(
         say("With no --data, this is a demo: the built-in model on rendered sample lines.")
     lines = read_lines(data) if data else sample_lines(_SAMPLE_LINES)
     calibration = read_calibration(calib) if calib else None
-    # Whatever is chosen on labelled lines is chosen away from the gate's.
-    spare = calibration.tuning if isinstance(calibration, Selection) else calibration
-    spare = spare or set_aside(lines, seed)[0]
+    spare = pipeline.spare_lines(lines, calibration, seed)
     outcome = pipeline.export(
         pipeline.Export(
             source=load_source(model, charset=charset, preset=preset, spec_file=spec, lines=spare),

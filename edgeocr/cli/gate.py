@@ -8,7 +8,7 @@ from typer import Exit, Option
 from edgeocr.cli.device import Devices, RemoteEdgeocr
 from edgeocr.cli.options import BundleName, IgnoreCase
 from edgeocr.cli.output import Json, print_json
-from edgeocr.errors import GateError
+from edgeocr.errors import GateError, InputError
 
 if TYPE_CHECKING:
     from edgeocr.bundle.folder import Bundle
@@ -41,6 +41,8 @@ def gate(
         bundle.manifest.limits, **{key: value for key, value in given.items() if value is not None}
     )
     if data is None:
+        if any(value is not None for value in given.values()):
+            raise InputError("--max-drop, --min-f1 and the case options need --data to apply to")
         passed = _self_check(bundle, devices, as_json)
     else:
         passed = _gate(bundle, data, limits, devices, as_json)

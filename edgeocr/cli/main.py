@@ -1,5 +1,6 @@
 """The `edgeocr` command: its subcommands, and how failures end."""
 
+import io
 import sys
 from inspect import signature
 
@@ -13,6 +14,7 @@ from edgeocr.cli.doctor import doctor
 from edgeocr.cli.evaluate import evaluate
 from edgeocr.cli.export import export
 from edgeocr.cli.gate import gate
+from edgeocr.cli.output import print_json_error
 from edgeocr.cli.read import read
 from edgeocr.cli.synth import synth
 from edgeocr.cli.train import train
@@ -34,15 +36,19 @@ app.command(hidden=True)(device_job)
 @app.callback()
 def _load_defaults(context: typer.Context) -> None:
     if context.invoked_subcommand == "export":
-        defaults = export_defaults(signature(export).parameters.keys())
+        defaults = export_defaults(signature(export).parameters.keys() - {"as_json"})
         if isinstance(defaults.get("device"), str):
             defaults["device"] = [defaults["device"]]
         context.default_map = {"export": defaults}
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="surrogateescape")  # A file's name need not be UTF-8.
     try:
         app(prog_name="edgeocr")
     except (EdgeOCRError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
+        if "--json" in sys.argv:
+            print_json_error(error)
         sys.exit(getattr(error, "exit_code", InputError.exit_code))

@@ -7,7 +7,9 @@ from typer import Argument, Option
 
 from edgeocr.cli.output import Json, print_json
 from edgeocr.errors import InputError, needs_extra
+from edgeocr.training.settings import Settings
 
+_USUAL = Settings()
 _DEFAULT_EPOCHS = 10
 
 
@@ -21,7 +23,7 @@ def train(
     synthetic: Annotated[list[Path] | None, Option(help="Rendered lines to mix in.")] = None,
     synthetic_share: Annotated[
         float, Option(min=0, max=0.95, help="Their part of an epoch.")
-    ] = 0.5,
+    ] = _USUAL.synthetic_share,
     minutes: Annotated[float | None, Option(min=0.01, help="Time budget.")] = None,
     epochs: Annotated[
         float | None, Option(min=0.01, help="Default: 10, or as --minutes allows.")
@@ -39,21 +41,33 @@ def train(
     option: Annotated[
         list[str] | None, Option(help="An architecture option, as name=value.")
     ] = None,
-    seed: Annotated[int, Option(min=0)] = 0,
-    optimiser: Literal["muon", "adamw"] = "muon",
-    rate: Annotated[float, Option(min=0, help="Peak learning rate.")] = 3e-3,
-    schedule: Literal["cosine", "step", "constant"] = "cosine",
-    weight_decay: Annotated[float, Option(min=0)] = 0.05,
-    clip: Annotated[float, Option(min=1e-3, help="Largest gradient norm.")] = 5.0,
-    batch: Annotated[int, Option(min=1, help="Lines of ordinary width in a step.")] = 48,
-    augment: bool = True,
-    curriculum: Annotated[bool, Option(help="Short lines first, in the first epoch.")] = False,
-    squeeze: Annotated[float, Option(min=0.3, max=1, help="Width of early epochs' lines.")] = 1.0,
-    label_smoothing: Annotated[float, Option(min=0, max=0.5)] = 0.0,
-    hard_lines: Annotated[float, Option(min=0, help="Extra weight on misread lines.")] = 0.0,
-    mixed_precision: Annotated[bool, Option(help="Used where the hardware has it.")] = True,
-    gradient_checkpointing: Annotated[bool, Option(help="Less memory, more time.")] = False,
-    validations: Annotated[int, Option(min=1, help="How often the run is scored.")] = 8,
+    seed: Annotated[int, Option(min=0)] = _USUAL.seed,
+    optimiser: Literal["muon", "adamw"] = _USUAL.optimiser,
+    rate: Annotated[float, Option(min=0, help="Peak learning rate.")] = _USUAL.rate,
+    schedule: Literal["cosine", "step", "constant"] = _USUAL.schedule,
+    weight_decay: Annotated[float, Option(min=0)] = _USUAL.weight_decay,
+    clip: Annotated[float, Option(min=1e-3, help="Largest gradient norm.")] = _USUAL.clip,
+    batch: Annotated[int, Option(min=1, help="Lines of ordinary width in a step.")] = _USUAL.batch,
+    augment: bool = _USUAL.augment,
+    curriculum: Annotated[
+        bool, Option(help="Short lines first, in the first epoch.")
+    ] = _USUAL.curriculum,
+    squeeze: Annotated[
+        float, Option(min=0.3, max=1, help="Width of early epochs' lines.")
+    ] = _USUAL.squeeze,
+    label_smoothing: Annotated[float, Option(min=0, max=0.5)] = _USUAL.label_smoothing,
+    hard_lines: Annotated[
+        float, Option(min=0, help="Extra weight on misread lines.")
+    ] = _USUAL.hard_lines,
+    mixed_precision: Annotated[
+        bool, Option(help="Used where the hardware has it.")
+    ] = _USUAL.mixed_precision,
+    gradient_checkpointing: Annotated[
+        bool, Option(help="Less memory, more time.")
+    ] = _USUAL.gradient_checkpointing,
+    validations: Annotated[
+        int, Option(min=1, help="How often the run is scored.")
+    ] = _USUAL.validations,
     as_json: Json = False,
 ) -> None:
     """Train or fine-tune a recogniser."""
@@ -65,7 +79,6 @@ def train(
     from edgeocr.models.checkpoint import family_named
     from edgeocr.text.charset import named_charset
     from edgeocr.training.memory import keep_freed_memory
-    from edgeocr.training.settings import Settings
 
     family_named(architecture)
     chosen = {name: given[name] for name in Settings.__struct_fields__}

@@ -1,7 +1,7 @@
 """Turning a variant's graph into a whole bundle."""
 
 import shutil
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 
 import msgspec
@@ -22,12 +22,13 @@ from edgeocr.reading.pipeline import input_shapes
 from edgeocr.runtimes.session import SessionOptions
 from edgeocr.runtimes.tensorrt import trtexec_command
 
-_LIBRARIES = ("edgeocr", "torch", "onnx", "onnxsim", "onnxruntime", "openvino", "nncf")
+_LIBRARIES = ("edgeocr", "torch", "onnx", "openvino", "nncf")
 _SELF_CHECK_LINES = 6
 
 
 def library_versions() -> dict[str, str]:
-    return {name: version(name) for name in _LIBRARIES}
+    installed = ((each.name.lower(), each.version) for each in distributions())
+    return {name: version for name, version in sorted(installed) if name.startswith(_LIBRARIES)}
 
 
 def assemble(
@@ -53,7 +54,7 @@ def assemble(
         artefact=artefact,
         source=float_model,
         provenance=msgspec.structs.replace(
-            provenance, int8_share=variant.int8_share, float_layers=variant.float_layers
+            provenance, lowered_share=variant.lowered_share, float_layers=variant.float_layers
         ),
         limits=limits,
         files={path.name: sha256_of(path) for path in sorted(folder.iterdir())},
@@ -71,7 +72,7 @@ def _write_self_check(folder: Path, variant: Variant) -> dict[str, str]:
         with variant.open() as pipeline:
             readings = list(pipeline.read(images))
     except GateError:
-        return {}  # The gate meets the same fault, and fails on it.
+        return {}  # The gate fails a bundle that has no self-check.
     surest = sorted(zip(readings, images, strict=True), key=lambda pair: -pair[0].confidence)
     expected = {}
     for number, (reading, image) in enumerate(surest[:_SELF_CHECK_LINES]):

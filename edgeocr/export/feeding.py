@@ -92,7 +92,11 @@ def _candidate(model: ForeignModel, hints: Hints, name: str, preset: Preset) -> 
     charset, origin = _charset(model.path, model.classes(feeding), hints, name, preset)
     blank = {"first": 0, "last": len(charset)}.get(str(fields["blank"]), fields["blank"])
     native = _spec(fields | {"charset": charset, "blank": blank}, culprit)
-    shipped = native if "widths" in hints.fields else _shipped(native, model, hints, preset)
+    if "bundle_widths" in hints.fields:
+        changes = {"widths": hints.fields["bundle_widths"], "too_wide": "pieces"}
+        shipped = _spec(msgspec.to_builtins(native) | changes, culprit)
+    else:
+        shipped = native if "widths" in hints.fields else _shipped(native, model, hints, preset)
     variant = preset.variant if name in model.presets else {}
     return _Candidate(name, model.source(native, shipped, variant), origin)
 
@@ -110,7 +114,7 @@ def _native_fields(model: ForeignModel, hints: Hints, preset: Preset) -> dict[st
         fields = {"too_wide": "squeeze", **fields, "widths": [width]}
     if "widths" in hints.fields:
         fields["too_wide"] = "pieces"
-    fields |= hints.fields
+    fields |= {name: value for name, value in hints.fields.items() if name != "bundle_widths"}
     fields.setdefault("widths", list(preset.widths(min(max(fields["height"], 8), 512))))
     for name in ("mean", "std"):
         if isinstance(fields[name], int | float):

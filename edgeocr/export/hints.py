@@ -13,7 +13,11 @@ from edgeocr.export.presets import preset_name
 from edgeocr.text.charset import MAX_CHARSET_BYTES, read_charset
 from edgeocr.text.spec import Spec
 
-_SPEC_KEYS = ("preset", *(name for name in Spec.__struct_fields__ if name != "task"))
+_SPEC_KEYS = (
+    "preset",
+    "bundle_widths",
+    *(name for name in Spec.__struct_fields__ if name != "task"),
+)
 _WORDS = ("colour", "resampler", "rounding", "padding", "too_wide", "blank")
 
 

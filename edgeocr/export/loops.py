@@ -1,5 +1,6 @@
 """Constant folding inside loop bodies, which onnxsim leaves alone."""
 
+import numpy as np
 from onnx import ModelProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
@@ -13,7 +14,7 @@ def fold_loop_constants(model: ModelProto) -> None:
         for node in body.node:
             if len(node.output) == 1 and all(name in known for name in node.input):
                 feeds = {name: known[name] for name in node.input}
-                (value,) = ReferenceEvaluator(node).run(None, feeds)
+                value = np.asarray(next(iter(ReferenceEvaluator(node).run(None, feeds))))
                 known[node.output[0]] = value
                 tensor = numpy_helper.from_array(value)
                 node.CopyFrom(

@@ -39,6 +39,10 @@ class Parity:
         spread = [lines[index * len(lines) // 7] for index in range(7)]
         images = [load_line(line.image, spec) for line in spread]
         odd = spec.widths[len(spec.widths) // 4] + 5 if spec.widths[1:] else spec.widths[0]
+        try:
+            model(stack([_filled(images[0], odd)], odd, spec))
+        except InputError:  # Some models take only the widths that their Spec lists.
+            odd = spec.widths[len(spec.widths) // 2]
         self._batches = [
             stack([_filled(image, width) for image in images[:size]], width, spec)
             for size, width in ((2, spec.widths[0]), (1, spec.widths[-1]), (7, odd))

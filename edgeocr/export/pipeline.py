@@ -10,7 +10,7 @@ import onnx
 from onnx import ModelProto
 
 from edgeocr.bundle.folder import Bundle
-from edgeocr.bundle.manifest import Artefact, Limits, Provenance
+from edgeocr.bundle.manifest import MANIFEST, Artefact, Limits, Provenance
 from edgeocr.bundle.staging import publish, workspace
 from edgeocr.calibration.selection import (
     CALIBRATION_LINES,
@@ -25,25 +25,23 @@ from edgeocr.data.lines import Line
 from edgeocr.devices.boards import Board
 from edgeocr.devices.remote.device import Device
 from edgeocr.devices.remote.tasks import DeviceGates, gate_on_devices, probe_devices
-from edgeocr.devices.throughput import decoded_sample, lines_per_second
 from edgeocr.errors import InputError
 from edgeocr.export.assemble import assemble, library_versions, prepare_for_tensorrt
 from edgeocr.export.head import with_greedy_head
 from edgeocr.export.scoring import cost_of
 from edgeocr.export.source import Source
-from edgeocr.export.targets import LEAST_INT8_SHARE, Target, target_named
+from edgeocr.export.summary import with_summary
+from edgeocr.export.targets import Target, target_named
 from edgeocr.export.variants import Shipping, Tuning, Variant, VariantMaker
 from edgeocr.gate.compare import Baseline
 from edgeocr.gate.evaluate import open_for_scoring, read_texts
-from edgeocr.gate.judge import Judgement, fair_lines, gate_baseline, judge
+from edgeocr.gate.judge import fair_lines, gate_baseline, judge
 from edgeocr.progress import say
 from edgeocr.reading.pipeline import Pipeline
 from edgeocr.report.devices import with_devices
 from edgeocr.report.outcome import Outcome, gate_outcome, report_path
 from edgeocr.text.decoding import Decoding
 from edgeocr.text.ngram import NGram
-
-_TIMING_LINES = 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,11 +96,11 @@ def export(job: Export) -> Outcome:
         maker = VariantMaker(target, shipping, folder, tuning)
         for number, variant in enumerate(maker.best_first()):
             staged = folder / f"bundle-{number}"
-            if target.runtime == "tensorrt" and not _shortfalls(variant):
+            if target.runtime == "tensorrt" and not variant.shortfalls:
                 prepare_for_tensorrt(variant, job.board)
             bundle = assemble(staged, target.name, variant, original, provenance, limits)
             with open_for_scoring(Bundle.open(staged)) as reader:
-                judgement = judge(reader, baseline, limits, _shortfalls(variant))
+                judgement = judge(reader, baseline, limits, variant.shortfalls)
             here, there = judgement.verdict, DeviceGates({})
             if here.passed:
                 there = gate_on_devices(job.devices, bundle, gate_lines, limits)
@@ -110,12 +108,32 @@ def export(job: Export) -> Outcome:
                 if there.passed:
                     break
                 judgement = there.judgements[-1]
-        outcome = _outcome(job, maker, bundle, (original, variant), judgement, gate_lines)
+        passed = judgement.verdict.passed
+        outcome = msgspec.structs.replace(
+            with_summary(gate_outcome(bundle, judgement), maker, original, variant, gate_lines),
+            bundle=str(job.out) if passed else None,
+            report=str(report := report_path(job.out, passed)),
+        )
         outcome = with_devices(outcome, there)
-        if judgement.verdict.passed:
+        outcome.save(report)
+        if passed:
+            _remark_on_replacing(job.out, provenance)
             publish(reduce(Bundle.record, [here, *there.verdicts], bundle).folder, job.out)
-        outcome.save(report_path(job.out, judgement.verdict.passed))
     return outcome
+
+
+def spare_lines(
+    data: Sequence[Line], calibration: Sequence[Line] | Selection | None, seed: int
+) -> Sequence[Line]:
+    """Labelled lines to choose a model's preprocessing on: not the gate's, where there are any."""
+    given = calibration.tuning if isinstance(calibration, Selection) else calibration or ()
+    return given if any(line.text for line in given) else set_aside(data, seed)[0]
+
+
+def _remark_on_replacing(out: Path, provenance: Provenance) -> None:
+    if (out / MANIFEST).exists():
+        same = Bundle.open(out).manifest.provenance.source_sha256 == provenance.source_sha256
+        say(f"Replacing {out}, which held {'the same model' if same else 'another model'}")
 
 
 def _divide(job: Export, target: Target) -> tuple[list[Line], Sequence[Line]]:
@@ -155,7 +173,8 @@ def _shipping(job: Export, graph: ModelProto, lines: Sequence[Line]) -> Shipping
     if job.language_model:
         labels = (line.text for line in lines if line.text)
         counts = NGram.from_text_file(job.language_model, spec, without=labels).to_bytes()
-    return Shipping(decodes, graph, spec, decoding, counts)
+    differs = spec != job.source.native_spec or decoding.search != "greedy"
+    return Shipping(decodes, graph, spec, decoding, counts, differs)
 
 
 def _kept_charset(wanted: Sequence[str], charset: Sequence[str]) -> tuple[str, ...]:
@@ -177,46 +196,3 @@ def _write_source(graph: ModelProto, source: Source, folder: Path) -> Variant:
     )
     onnx.save(with_greedy_head(graph), folder / artefact.graph)
     return Variant(folder, artefact, frozenset())
-
-
-def _shortfalls(variant: Variant) -> list[str]:
-    if variant.int8_share is None or variant.is_mostly_int8:
-        return []
-    return [
-        f"only {variant.int8_share:.0f}% of the multiply-adds gain by INT8, "
-        f"and an INT8 target needs {LEAST_INT8_SHARE:.0f}%"
-    ]
-
-
-def _outcome(
-    job: Export,
-    maker: VariantMaker,
-    bundle: Bundle,
-    pair: tuple[Variant, Variant],
-    judgement: Judgement,
-    lines: Sequence[Line],
-) -> Outcome:
-    verdict, target, variant = judgement.verdict, maker.target, pair[1]
-    speeds: list[float | None] = [None, None]
-    if verdict.passed:
-        images = decoded_sample(lines, variant.artefact.spec, _TIMING_LINES)
-        for side in range(1 if verdict.simulated else 2):
-            with pair[side].open() as pipeline:
-                speeds[side] = lines_per_second(pipeline, images)
-    advice = None
-    if not verdict.passed and target.alternative and verdict.baseline_f1 >= job.limits.min_f1:
-        advice = f"This model does not suit {target.name}: try --target {target.alternative}."
-    elif target.precisions[1:] and variant.int8_share is None:
-        advice = f"INT8 does not pay here: {variant.artefact.precision} is the fastest that holds."
-    elif target.alternative and speeds[0] and speeds[1] and speeds[1] < speeds[0]:
-        advice = f"INT8 is slower than float here: try --target {target.alternative}."
-    return msgspec.structs.replace(
-        gate_outcome(bundle, judgement),
-        bundle=str(job.out) if verdict.passed else None,
-        source_lines_per_second=speeds[0],
-        lines_per_second=speeds[1],
-        sensitivity={each.layer: each.damage for each in maker.ranking},
-        trials=tuple(each.summary() for each in maker.tried),
-        advice=advice,
-        report=str(report_path(job.out, verdict.passed)),
-    )

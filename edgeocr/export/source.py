@@ -1,11 +1,9 @@
 """The model to export, whatever it came as."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-import safetensors.torch
 import torch
 from onnx import ModelProto
 
@@ -14,6 +12,7 @@ from edgeocr.data.lines import Line
 from edgeocr.export.parity import Parity, checked_and_simplified
 from edgeocr.export.tracing import EXPORTER, trace
 from edgeocr.models.attention import AttentionRecogniser
+from edgeocr.models.checkpoint import weights_sha256
 from edgeocr.models.recogniser import Recogniser
 from edgeocr.models.transfer import with_charset
 from edgeocr.text.decoded import Outputs
@@ -59,8 +58,7 @@ class TorchSource:
         return self.model.spec
 
     def sha256(self) -> str:
-        weights = {name: value.contiguous() for name, value in self.model.state_dict().items()}
-        return hashlib.sha256(safetensors.torch.save(weights)).hexdigest()
+        return weights_sha256(self.model)
 
     def graph(self, lines: Sequence[Line]) -> ModelProto:
         parity = Parity(self._run, self.spec, lines)

@@ -13,7 +13,7 @@ from edgeocr.quantize.tensorrt import TensorRTFp16, TensorRTInt8
 from edgeocr.runtimes.session import Array, Precision
 from edgeocr.runtimes.table import RuntimeName
 
-LEAST_INT8_SHARE = 50.0
+LEAST_LOWERED_SHARE = 50.0
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ TARGETS = {
         Target("cpu-fp32", "openvino", ("fp32",)),
         Target("cpu-int8", "openvino", ("int8",), OpenVINOInt8, "cpu"),
         Target("cpu", "openvino", ("fp32", "bf16", "int8", "int8+bf16"), OpenVINOInt8),
-        Target("jetson-fp16", "tensorrt", ("fp16",), TensorRTFp16),
+        Target("jetson-fp16", "tensorrt", ("fp16",), TensorRTFp16, "onnx"),
         Target("jetson-int8", "tensorrt", ("int8",), TensorRTInt8, "jetson-fp16"),
     )
 }

@@ -1,7 +1,6 @@
 """Any torch module as a source."""
 
 import copy
-import hashlib
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -15,6 +14,7 @@ from edgeocr.errors import InputError
 from edgeocr.export.imported import ImportedSource
 from edgeocr.export.scores import Scores, probe_batch
 from edgeocr.export.tracing import EXPORTER, trace
+from edgeocr.models.checkpoint import weights_sha256
 from edgeocr.models.recogniser import Options, Recogniser
 from edgeocr.runtimes.session import Array
 from edgeocr.text.spec import Spec
@@ -58,19 +58,12 @@ def recogniser_source(model: Recogniser, native_spec: Spec) -> ImportedSource:
         spec=model.spec,
         native_spec=native_spec,
         exporter=EXPORTER,
-        digest=lambda: _sha256(model),
+        digest=lambda: weights_sha256(model),
         original=original,
         scores=Scores.of(original(batch), len(batch)),
         convert=lambda: trace(model),
         model=None if isinstance(model, _Fed) else model,
     )
-
-
-def _sha256(model: nn.Module) -> str:
-    digest = hashlib.sha256()
-    for tensor in model.state_dict().values():
-        digest.update(tensor.numpy().tobytes())
-    return digest.hexdigest()
 
 
 class _Fed(Recogniser):

@@ -11,8 +11,9 @@ from onnx import ModelProto
 
 from edgeocr.bundle.manifest import Artefact
 from edgeocr.calibration.selection import Selection, batches_of
+from edgeocr.data.lines import Line
 from edgeocr.devices.throughput import decoded_sample, lines_per_second
-from edgeocr.export.targets import LEAST_INT8_SHARE, Target
+from edgeocr.export.targets import LEAST_LOWERED_SHARE, Target
 from edgeocr.files import temporary_sibling
 from edgeocr.gate.compare import Baseline, Comparison
 from edgeocr.gate.evaluate import read_or_fault
@@ -27,6 +28,7 @@ from edgeocr.reading.pipeline import Pipeline
 from edgeocr.report.outcome import Trial
 from edgeocr.runtimes.openvino import has_bf16
 from edgeocr.runtimes.session import Precision
+from edgeocr.runtimes.table import RuntimeName
 from edgeocr.text.decoding import Decoding
 from edgeocr.text.spec import Spec
 
@@ -44,6 +46,8 @@ class Shipping:
     spec: Spec
     decoding: Decoding
     language_model: bytes | None
+    differs: bool = False
+    """Whether it can read otherwise than the source even in float32."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class Variant:
     folder: Path
     artefact: Artefact
     lowered: frozenset[str]
-    int8_share: float | None = None
+    lowered_share: float | None = None
     float_layers: tuple[str, ...] = ()
     method: str | None = None
     tuning: Comparison | None = None
@@ -62,18 +66,29 @@ class Variant:
         return self.tuning.drop + self.tuning.standard_error if self.tuning else 0
 
     @property
-    def is_mostly_int8(self) -> bool:
-        return self.int8_share is not None and self.int8_share >= LEAST_INT8_SHARE
+    def shortfalls(self) -> list[str]:
+        """Reasons why it would be mislabelled, however well it reads."""
+        if self.lowered_share is None or self.lowered_share >= LEAST_LOWERED_SHARE:
+            return []
+        return [
+            f"only {self.lowered_share:.0f}% of the multiply-adds can gain by "
+            f"{self.artefact.precision}, and the target needs {LEAST_LOWERED_SHARE:.0f}%"
+        ]
 
     def open(self) -> Pipeline:
         simulate = must_simulate(self.artefact)
         return Pipeline(*open_artefact(self.artefact, self.folder.joinpath, simulate=simulate))
 
+    def timed(self, lines: Sequence[Line]) -> "Variant":
+        images = decoded_sample(lines, self.artefact.spec, _TIMING_LINES)
+        with self.open() as pipeline:
+            return replace(self, speed=lines_per_second(pipeline, images))
+
     def summary(self) -> Trial:
         return Trial(
             precision=self.artefact.precision,
             method=self.method,
-            int8_share=self.int8_share,
+            lowered_share=self.lowered_share,
             float_layers=len(self.float_layers),
             tuning_drop=self.tuning.drop if self.tuning else None,
             lines_per_second=self.speed,
@@ -104,8 +119,8 @@ class VariantMaker:
         assert self.tuning
         possible = [each for each in precisions if "bf16" not in each or has_bf16()]
         variants = [self._make(precision) for precision in possible]
-        variants = self._timed([v for v in variants if v.int8_share is None or v.is_mostly_int8])
-        by_speed = sorted(variants, key=lambda variant: -(variant.speed or 0))
+        timed = [self._timed(variant) for variant in variants if not variant.shortfalls]
+        by_speed = sorted(timed, key=lambda variant: -(variant.speed or 0))
         most = self.tuning.max_drop
         return [
             variant
@@ -115,12 +130,25 @@ class VariantMaker:
         ]
 
     def _make(self, precision: Precision) -> Variant:
-        if precision in ("fp32", "bf16"):
+        if precision == "fp32":
+            return self._float
+        if precision == "bf16":
             return self._scored(self._write(precision, self._write_float))
         if precision == "int8+bf16":
             artefact = msgspec.structs.replace(self._searched.artefact, precision=precision)
             return self._scored(replace(self._searched, artefact=artefact))
         return self._searched
+
+    @cached_property
+    def _float(self) -> Variant:
+        return self._scored(self._write("fp32", self._write_float))
+
+    @property
+    def loses_in_float(self) -> bool:
+        """Whether the tuning lines clearly lose too much before any layer is lowered."""
+        if not (self.tuning and self.shipping.differs and (found := self._float.tuning)):
+            return False
+        return found.drop - found.standard_error > self.tuning.max_drop
 
     @cached_property
     def _searched(self) -> Variant:
@@ -129,25 +157,32 @@ class VariantMaker:
         batches = batches_of(lines, shipping.spec)
         costs = survey(shipping.graph, batches)
         backend = self.target.backend(shipping.graph, costs, batches)
-        is_int8 = "int8" in self.target.precisions
+        precision: Precision = "int8" if "int8" in self.target.precisions else "fp16"
 
         def attempt(plan: Plan) -> Variant:
-            variant = self._write("int8" if is_int8 else "fp16", partial(backend.write, plan))
+            variant = self._write(precision, partial(backend.write, plan))
             floats = tuple(each.name for each in costs.layers if each.name not in variant.lowered)
-            share = costs.share_of(variant.lowered) if is_int8 else None
+            share = costs.share_of(variant.lowered)
             return self._scored(
-                replace(variant, int8_share=share, float_layers=floats, method=plan.method)
+                replace(variant, lowered_share=share, float_layers=floats, method=plan.method)
             )
 
         def rank() -> list[Sensitivity]:
+            if self.loses_in_float:
+                return []
             few = batches_of(lines[:_RANKING_LINES], shipping.spec, size=4)
             self.ranking = rank_layers(backend, shipping.logits_graph, few)
             return self.ranking
 
         def allowed(lowered: frozenset[str]) -> bool:
-            return not is_int8 or costs.share_of(lowered) >= LEAST_INT8_SHARE
+            return costs.share_of(lowered) >= LEAST_LOWERED_SHARE
 
         return search(backend, attempt, rank, allowed, self.tuning.max_drop)
+
+    def _runtime(self, precision: Precision) -> RuntimeName:
+        # No Jetson target ships float32, so there it is only ever a yardstick.
+        is_yardstick = precision == "fp32" and self.target.runtime == "tensorrt"
+        return "onnxruntime" if is_yardstick else self.target.runtime
 
     def _write_float(self, folder: Path) -> Written:
         if self.target.runtime == "openvino":
@@ -162,7 +197,7 @@ class VariantMaker:
         if shipping.language_model:
             (folder / LANGUAGE_MODEL).write_bytes(shipping.language_model)
         artefact = Artefact(
-            runtime=self.target.runtime,
+            runtime=self._runtime(precision),
             precision=precision,
             graph=written.graph,
             simulation=written.simulation,
@@ -183,12 +218,7 @@ class VariantMaker:
         self.tried.append(variant)
         return variant
 
-    def _timed(self, variants: Sequence[Variant]) -> list[Variant]:
+    def _timed(self, variant: Variant) -> Variant:
         assert self.tuning
-        images = decoded_sample(self.tuning.baseline.lines, self.shipping.spec, _TIMING_LINES)
-        timed = []
-        for variant in variants:
-            with variant.open() as pipeline:
-                timed.append(replace(variant, speed=lines_per_second(pipeline, images)))
-            self.tried[self.tried.index(variant)] = timed[-1]
+        timed = self.tried[self.tried.index(variant)] = variant.timed(self.tuning.baseline.lines)
         return timed

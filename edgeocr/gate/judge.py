@@ -27,15 +27,20 @@ class Judgement:
 def fair_lines(lines: Sequence[Line], used: Collection[str]) -> list[Line]:
     """Each picture once, less those that calibrated or tuned. A copy is no new evidence."""
     tuned_on, seen = set(used), set()
-    kept, overlap = [], 0
+    kept, overlap, tuned_pages = [], 0, set()
     for line in track(lines, "Checking the gate's lines", len(lines)):
         mark = fingerprint(line.image)
-        overlap += mark in tuned_on
+        if mark in tuned_on:
+            overlap += 1
+            tuned_pages.add(line.page)
         if mark not in tuned_on and mark not in seen:
             seen.add(mark)
             kept.append(line)
     if overlap:
         say(f"Left out of the gate: {overlap:,} line(s) that were used to calibrate or tune")
+    beside = sum(line.page in tuned_pages for line in kept)
+    if beside and len({line.page for line in lines}) > 1:
+        say(f"{beside:,} gate line(s) share a page with those: other pages would prove more")
     if repeats := len(lines) - len(kept) - overlap:
         say(f"Left out of the gate: {repeats:,} repeat(s) of another image")
     if all(line.text is not None for line in kept):
@@ -80,6 +85,8 @@ def judge(
     texts, fault = read_or_fault(reader, baseline.lines, "Scoring the artefact")
     comparison = baseline.compare(texts)
     f1, drop = comparison.artefact.f1, comparison.drop
+    if not reader.bundle.manifest.self_check:
+        fault = fault or "the network gives NaN or infinity on the self-check's lines"
     metric = "word F1" if baseline.labelled else "agreement with the source"
     failures = [*failures, fault] if fault else [*failures]
     if not drop <= limits.max_drop:
@@ -98,6 +105,7 @@ def judge(
         words=comparison.source.words,
         changed_lines=len(comparison.changes),
         ignore_case=baseline.ignore_case,
+        limits=limits,
         failures=tuple(failures),
         machine=reader.machine,
         runtime=reader.runtime,

@@ -54,6 +54,10 @@ def record(bundle: Bundle, *verdicts: Verdict) -> None:
     # The built-in bundle is part of the installed package, and serves every project.
     if bundle.folder == builtin.bundle_path(builtin.NAME):
         return
+    limits = bundle.manifest.limits
+    if any(each.passed and each.limits.is_looser_than(limits) for each in verdicts):
+        say("A pass under looser limits than the bundle's own is not recorded in it")
+        verdicts = tuple(each for each in verdicts if not each.passed)
     try:
         reduce(Bundle.record, verdicts, bundle)
     except OSError as error:

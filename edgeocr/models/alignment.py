@@ -44,10 +44,10 @@ class Hourglass(nn.Module):
             skips.append(self.down[scale](maps))
             # Overlapping windows take any size, down to one pixel, and leave no edge unseen.
             maps = functional.max_pool2d(skips[-1], 3, 2, 1)
-        maps = self.down[_SCALES](maps)
+        merged: Tensor = self.down[_SCALES](maps)
         for up, gate, skip in zip(self.up, self.gates, reversed(skips), strict=True):
-            maps = up(functional.interpolate(maps, size=skip.shape[2:]) + gate(skip))
-        return maps
+            merged = up(functional.interpolate(merged, size=skip.shape[2:]) + gate(skip))
+        return merged
 
 
 class HierarchicalAlignment(nn.Module):

@@ -1,5 +1,6 @@
 """Checkpoints: one safetensors file, with the architecture and Spec in its metadata."""
 
+import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -21,9 +22,8 @@ from edgeocr.models.student import Student
 from edgeocr.text.spec import Spec
 
 FORMAT = 1
-ARCHITECTURES: dict[str, type[Recogniser]] = {
-    family.architecture: family for family in (CRNN, Student, AttentionRecogniser, *LAYOUTS)
-}
+_FAMILIES: tuple[type[Recogniser], ...] = (CRNN, Student, AttentionRecogniser, *LAYOUTS)
+ARCHITECTURES = {family.architecture: family for family in _FAMILIES}
 
 
 class _Header(msgspec.Struct):
@@ -55,6 +55,13 @@ def save_checkpoint(model: Recogniser, path: Path) -> None:
     tensors = {name: _compact(tensor) for name, tensor in model.state_dict().items()}
     metadata = {"edgeocr": msgspec.json.encode(header).decode()}
     write_atomically(path, safetensors.torch.save(tensors, metadata))
+
+
+def weights_sha256(model: torch.nn.Module) -> str:
+    digest = hashlib.sha256()
+    for tensor in model.state_dict().values():
+        digest.update(tensor.numpy().tobytes())
+    return digest.hexdigest()
 
 
 def _compact(tensor: Tensor) -> Tensor:

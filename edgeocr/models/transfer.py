@@ -20,7 +20,10 @@ def with_charset(model: Recogniser, charset: tuple[str, ...]) -> Recogniser:
             if name.split(".")[-2] in model.class_layers:
                 # Some layers give several steps at once: blocks of one row for each class.
                 rows = weights[name].unflatten(0, (-1, len(spec.classes)))
-                rows[:, new_rows] = old.unflatten(0, (-1, len(model.spec.classes)))[:, old_rows]
+                learnt = old.unflatten(0, (-1, len(model.spec.classes)))
+                # A new class starts as an average one, which is never the likeliest.
+                rows[:] = learnt.mean(1, keepdim=True)
+                rows[:, new_rows] = learnt[:, old_rows]
             else:
                 weights[name].copy_(old)
     return moved.train(model.training)

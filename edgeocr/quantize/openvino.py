@@ -11,11 +11,13 @@ import numpy as np
 import openvino
 from onnx import ModelProto, TensorProto
 
+from edgeocr.errors import needs_extra
 from edgeocr.quantize.backend import Plan, Written
 from edgeocr.quantize.graphs import Rewrite
 from edgeocr.quantize.qdq import RANGE_METHODS, Quantiser, Scheme, quantisable
 from edgeocr.quantize.survey import Survey
-from edgeocr.runtimes.session import Array
+from edgeocr.runtimes.openvino import OpenVINOSession
+from edgeocr.runtimes.session import Array, SessionOptions
 
 GRAPH = "model.xml"
 _WEIGHTED = ("Convolution", "GroupConvolution", "ConvolutionBackpropData", "MatMul")
@@ -44,8 +46,9 @@ class OpenVINOInt8:
         if not plan.lowered:
             _save(self._converted, folder)
             return Written(GRAPH)
-        import nncf
-        from nncf.quantization.range_estimator import RangeEstimatorParametersSet as Estimators
+        with needs_extra("export"):
+            import nncf
+            from nncf.quantization.range_estimator import RangeEstimatorParametersSet as Estimators
 
         nncf.set_log_level(logging.ERROR)
         chosen = {self._operations[layer] for layer in plan.lowered}
@@ -71,7 +74,9 @@ class OpenVINOInt8:
                 ),
             )
         _save(quantised, folder)
-        return Written(GRAPH, None, plan.lowered)
+        in_int8 = _running_in_int8(folder / GRAPH)
+        lowered = frozenset(layer for layer in plan.lowered if self._operations[layer] in in_int8)
+        return Written(GRAPH, None, lowered)
 
 
 def _convert(model: ModelProto) -> Any:
@@ -100,6 +105,18 @@ def _without_arg_max(model: ModelProto) -> ModelProto:
 
 def _save(model: Any, folder: Path) -> None:
     openvino.save_model(model, folder / GRAPH, compress_to_fp16=False)
+
+
+def _running_in_int8(graph: Path) -> set[str]:
+    """Read back from the compiled model, since a CPU may lack the kernel for a quantised layer."""
+    compiled = OpenVINOSession(graph, SessionOptions("int8", (), requests=1)).compiled
+    nodes = (operation.get_rt_info() for operation in compiled.get_runtime_model().get_ops())
+    return {
+        name
+        for node in nodes
+        if node["runtimePrecision"].astype(str) in ("u8", "i8")
+        for name in node["originalLayersNames"].astype(str).split(",")
+    }
 
 
 def _operations_by_layer(converted: Any, model: ModelProto) -> dict[str, str]:

@@ -77,6 +77,7 @@ class Pipeline:
         self._decoder = decoder
         self._batch_sizes = {width: largest_batch(width, spec) for width in spec.widths}
         self._workers = ThreadPoolExecutor(session.info.requests, "edgeocr")
+        self._closed = False
 
     @property
     def runtime(self) -> RuntimeInfo:
@@ -87,23 +88,29 @@ class Pipeline:
         images: Iterable[ImageSource],
         *,
         characters: bool = False,
+        bgr: bool = False,
         lookahead: int = DEFAULT_LOOKAHEAD,
     ) -> Iterator[Reading]:
         """Yield a reading for each image, in order.
 
         At most `lookahead` images are taken ahead of the last reading given; use 1 for a live
-        source. `characters` adds each character's confidence and position.
+        source. `characters` adds each character's confidence and position. `bgr` says that
+        colour arrays are in OpenCV's order.
         """
         is_one_array = isinstance(images, np.ndarray) and (
             images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4)
         )
         if is_one_array or isinstance(images, str | bytes) or not isinstance(images, Iterable):
             raise InputError("read() takes several images; for one, call read_one()")
-        return self._stream(images, characters, lookahead)
+        self._check_open()
+        return self._stream(map(_as_rgb, images) if bgr else images, characters, lookahead)
 
-    def read_one(self, image: ImageSource, *, characters: bool = False) -> Reading:
+    def read_one(
+        self, image: ImageSource, *, characters: bool = False, bgr: bool = False
+    ) -> Reading:
         """Read one image. Raises InputError if it cannot be opened."""
-        line = load_line(image, self.spec)
+        self._check_open()
+        line = load_line(_as_rgb(image) if bgr else image, self.spec)
         pieces = [
             self._run(_Batch(self.spec.bucket(piece.shape[1]), 0, [piece]))[0]
             for piece in cut(line, self.spec)
@@ -111,6 +118,7 @@ class Pipeline:
         return self._reading(pieces, line.shape[1], characters)
 
     def close(self) -> None:
+        self._closed = True
         self._workers.shutdown(cancel_futures=True)
         self._session.close()
 
@@ -124,6 +132,10 @@ class Pipeline:
         traceback: TracebackType | None,
     ) -> None:
         self.close()
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise InputError("this reader is closed")
 
     def _stream(
         self, images: Iterable[ImageSource], characters: bool, lookahead: int
@@ -200,6 +212,12 @@ class Pipeline:
 
     def _stretches(self, width: int) -> bool:
         return self.spec.padding == "stretch" and width <= self.spec.widths[-1]
+
+
+def _as_rgb(image: ImageSource) -> ImageSource:
+    if isinstance(image, np.ndarray) and image.ndim == 3 and image.shape[2] in (3, 4):
+        return image[..., [2, 1, 0, 3][: image.shape[2]]]
+    return image
 
 
 def _without_outer_spaces(decoded: Decoded) -> Decoded:

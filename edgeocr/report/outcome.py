@@ -1,5 +1,6 @@
 """All that an export or a gate found out. It names the user's lines, so it never ships."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +13,24 @@ from edgeocr.gate.compare import Change
 from edgeocr.gate.judge import Judgement
 
 
+def lowered_name(precision: str) -> str:
+    return precision.partition("+")[0].upper()
+
+
 class Trial(msgspec.Struct, frozen=True, kw_only=True):
     """One variant that the export built."""
 
     precision: str
     method: str | None
-    int8_share: float | None
+    lowered_share: float | None
     float_layers: int
     tuning_drop: float | None
     lines_per_second: float | None
 
     def __str__(self) -> str:
         text = self.precision + (f" ({self.method})" if self.method else "")
-        if self.int8_share is not None:
-            text += f", {self.int8_share:.0f}% in INT8"
+        if self.lowered_share is not None:
+            text += f", {self.lowered_share:.0f}% in {lowered_name(self.precision)}"
         if self.float_layers:
             text += f", {self.float_layers} layer(s) in float"
         if self.tuning_drop is not None:
@@ -51,7 +56,7 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     source_lines_per_second: float | None = None
     lines_per_second: float | None = None
     """None for a simulation, whose speed says nothing about the device."""
-    int8_share: float | None = None
+    lowered_share: float | None = None
     float_layers: tuple[str, ...] = ()
     sensitivity: dict[str, float] = {}
     """Each layer's damage, in the order they go back to float. Empty if there was no need."""
@@ -70,8 +75,9 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
         return dict(fields.pop("verdict") | fields)
 
     def save(self, path: Path) -> None:
-        json = msgspec.json.encode(self.as_json(with_changes=True))
-        write_atomically(path, msgspec.json.format(json, indent=1) + b"\n")
+        text = json.dumps(self.as_json(with_changes=True), indent=1, ensure_ascii=False)
+        # A file's name need not be UTF-8; this writes such bytes as JSON escapes.
+        write_atomically(path, text.encode(errors="backslashreplace") + b"\n")
 
 
 def gate_outcome(bundle: Bundle, judgement: Judgement) -> Outcome:
@@ -83,7 +89,7 @@ def gate_outcome(bundle: Bundle, judgement: Judgement) -> Outcome:
         verdict=judgement.verdict,
         source_bytes=bundle.size_of(manifest.source),
         bytes=bundle.size_of(manifest.artefact),
-        int8_share=manifest.provenance.int8_share,
+        lowered_share=manifest.provenance.lowered_share,
         float_layers=manifest.provenance.float_layers,
         changes=tuple(judgement.changes),
     )
@@ -91,5 +97,4 @@ def gate_outcome(bundle: Bundle, judgement: Judgement) -> Outcome:
 
 def report_path(out: Path, passed: bool) -> Path:
     """Beside the bundle. A failure has its own name, to spare the report of an earlier pass."""
-    out = out.resolve() if out.name in ("", "..") else out
     return out.with_name(f"{out.name}.{'report' if passed else 'failed'}.json")

@@ -10,7 +10,7 @@ from rich.table import Table
 from edgeocr.bundle.manifest import Cost
 from edgeocr.gate.analysis import Analysis
 from edgeocr.gate.repeat import SelfCheck
-from edgeocr.report.outcome import Outcome
+from edgeocr.report.outcome import Outcome, lowered_name
 
 _MOST_LAYERS_NAMED = 5
 
@@ -66,9 +66,10 @@ def print_outcome(outcome: Outcome) -> None:
         f"\n{verdict.lines:,} lines, {verdict.words:,} words, {case_rule(verdict.ignore_case)}; "
         f"{verdict.changed_lines:,} lines changed."
     )
-    if outcome.int8_share is not None:
+    if outcome.lowered_share is not None:
         print(
-            f"{outcome.int8_share:.1f}% of multiply-adds run in INT8; "
+            f"{outcome.lowered_share:.1f}% of multiply-adds run in "
+            f"{lowered_name(outcome.precision)}; "
             f"{len(outcome.float_layers)} layer(s) stay in float."
         )
     where = "simulated in ONNX Runtime" if verdict.simulated else f"measured on {verdict.machine}"

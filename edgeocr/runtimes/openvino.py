@@ -59,9 +59,11 @@ class OpenVINOSession:
         return dict(zip(self._outputs, results.values(), strict=True))
 
     def close(self) -> None:
-        while not self._idle.empty():
+        # Waits for calls in flight. A later call then fails on the None, and does not hang.
+        for _ in range(self.info.requests if self.compiled else 0):
             self._idle.get()
         self.compiled = None
+        self._idle.put(None)
 
 
 def has_bf16() -> bool:

@@ -32,7 +32,7 @@ class SessionOptions:
 
 
 class RuntimeInfo(msgspec.Struct, frozen=True):
-    """What the runtime really got, read back from it."""
+    """What the runtime really got. It refuses a precision that it cannot give."""
 
     runtime: str
     version: str

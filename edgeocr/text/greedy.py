@@ -19,6 +19,9 @@ class GreedyDecoder:
         ids, confidences = outputs["ids"], outputs["confidences"]
         if self._spec.task == "attention":
             kept = np.logical_and.accumulate(ids != self._spec.blank, axis=1)
+            # A line with no end token may go on, so nothing can be said for its last character.
+            confidences = confidences.copy()
+            confidences[:, -1] = 0
             return self._gather(ids, kept, confidences[kept], outputs["positions"][kept])
 
         starts_run = np.ones(ids.shape, bool)

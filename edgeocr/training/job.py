@@ -67,11 +67,20 @@ def train(job: Job) -> Trained | None:
     labels = [label for lines in sets for label in labels_of(lines)]
     torch.manual_seed(settings.seed)
     model = _starting_model(job, {*"".join(labels), *"".join(labels_of(validation))})
-    identity = (model.architecture, model.options, model.spec, labels, settings.seed)
+    identity = (
+        model.architecture,
+        model.options,
+        model.spec,
+        labels,
+        labels_of(validation),
+        settings.seed,
+        settings.optimiser,
+    )
     run_hash = hashlib.sha256(msgspec.json.encode(identity)).hexdigest()
     saved = SavedState(state_file, run_hash) if state_file.exists() else None
+    if job.resume:
+        say(f"Resuming from {state_file}" if saved else "There is no run to resume: starting one")
     if saved:
-        say(f"Resuming from {state_file}")
         saved.restore_model(model)
     elif job.pretrained:
         load_pretrained(model.features, job.pretrained)

@@ -55,7 +55,7 @@ class SavedState:
         self.position = decode_versioned(metadata.get("position", ""), Position, FORMAT, path)
         if self.position.run != run:
             raise InputError(
-                f"{path} belongs to a run with another model, data or seed. "
+                f"{path} belongs to a run with another model, data, seed or optimiser. "
                 "Repeat that run's command, or delete the file to start again."
             )
 

@@ -1,8 +1,10 @@
 """Training lines, decoded once and kept in a temporary file, so that a large set fits."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
+from unicodedata import normalize
 
 import numpy as np
 
@@ -74,14 +76,20 @@ class LineStore:
         return flat.reshape(shape)
 
     def _encode(self, labels: Sequence[str], caseless: bool) -> list[list[int]]:
-        if unknown := unknown_characters(labels, self._spec.charset, caseless):
-            raise InputError(
-                f"the labels hold characters outside the charset: {describe_characters(unknown)}"
-            )
         classes = {text: index for index, text in enumerate(self._spec.classes)}
         if caseless:
             classes = {text.swapcase(): index for text, index in classes.items()} | classes
-        return [[classes[character] for character in label] for label in labels]
+        # A charset with combining marks as classes spells an accented letter in parts.
+        spelt = [
+            "".join(each if each in classes else normalize("NFD", each) for each in label)
+            for label in labels
+        ]
+        if unknown := Counter(each for label in spelt for each in label if each not in classes):
+            unknown = unknown_characters(labels, self._spec.charset, caseless) or unknown
+            raise InputError(
+                f"the labels hold characters outside the charset: {describe_characters(unknown)}"
+            )
+        return [[classes[character] for character in label] for label in spelt]
 
     def _steps_needed(self, target: Sequence[int]) -> int:
         if self._spec.task == "attention":

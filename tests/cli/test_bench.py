@@ -2,6 +2,7 @@ import json
 import shutil
 import sys
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -58,7 +59,7 @@ def test_a_jetson_bundle_is_never_timed_in_simulation(cli, exported, monkeypatch
     bundle = exported("jetson-fp16")
     monkeypatch.setitem(sys.modules, "tensorrt", None)
     done = cli("bench", "builtin", bundle, "--lines", 1, "--json")
-    assert (done.code, done.out) == (3, "")
+    assert (done.code, done.json) == (3, {"passed": False, "error": ANY})
     assert "--device" in done.err
 
 

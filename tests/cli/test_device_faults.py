@@ -4,6 +4,7 @@ import json
 import shlex
 import shutil
 from pathlib import Path
+from unittest.mock import ANY
 
 import msgspec
 import pytest
@@ -57,7 +58,7 @@ def test_a_bad_reply_is_exit_3_and_records_nothing(fault, cli, devices, bundle, 
     script, cause = FAULTS[fault]
     before = verdicts(bundle)
     done = cli("gate", bundle, "--data", sample_folder, *devices.add("orin", script()), "--json")
-    assert (done.code, done.out) == (3, "")
+    assert (done.code, done.json) == (3, {"passed": False, "error": ANY})
     assert cause in done.err
     assert verdicts(bundle) == before
     assert not devices.leftovers()

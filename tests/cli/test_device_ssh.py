@@ -15,6 +15,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import ANY
 
 import pytest
 
@@ -178,7 +179,7 @@ def test_a_cut_during_the_upload_is_exit_3(cli, server, bundle, sample_folder):
 
     with cable(server, is_midway) as address:
         done = cli("gate", bundle, "--data", sample_folder, "--device", address, "--json")
-    assert (done.code, done.out) == (3, "")
+    assert (done.code, done.json) == (3, {"passed": False, "error": ANY})
     assert "failed or was cut" in done.err
     assert Bundle.open(bundle).manifest == before
 
@@ -189,7 +190,7 @@ def test_a_cut_during_the_work_stops_it(cli, server, bundle):
 
     with cable(server, has_arrived) as address:
         done = cli("bench", bundle, "--lines", 1, "--soak", 3600, "--device", address, "--json")
-    assert (done.code, done.out) == (3, "")
+    assert (done.code, done.json) == (3, {"passed": False, "error": ANY})
     eventually(lambda: not server.jobs())
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -100,7 +101,7 @@ def test_a_device_that_could_only_simulate_measures_nothing(cli, devices, bundle
     laptop = devices.add("laptop", f"{hidden} {EDGEOCR}")
     for command in (("gate", bundle), ("export", "--target", "jetson-int8")):
         done = cli(*command, "--data", sample_folder, *laptop, "--json")
-        assert (done.code, done.out) == (3, "")
+        assert (done.code, done.json) == (3, {"passed": False, "error": ANY})
         assert "laptop: it cannot run tensorrt" in done.err
         assert "Exporting" not in done.err
     assert len(verdicts(bundle)) == 1

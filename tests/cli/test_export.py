@@ -59,7 +59,7 @@ def test_the_search_finds_the_one_layer_that_must_stay_float(cli, sample_folder,
     assert result["trials"][0]["tuning_drop"] > 20
     assert next(iter(result["sensitivity"])) == "/features/1/0/Conv"
     assert "/features/1/0/Conv" in result["float_layers"]
-    assert result["int8_share"] >= 50
+    assert result["lowered_share"] >= 50
     assert result["simulated"] == (target == "jetson-int8")
 
 
@@ -165,3 +165,16 @@ def test_bad_input_gets_one_message_and_leaves_nothing(
     assert (finished.code, finished.out) == (2, "")
     assert finished.err.count("error:") == 1 and message in finished.err
     assert set(Path().iterdir()) == before
+
+
+def test_an_error_is_one_json_value_too(cli):
+    finished = cli("export", "--target", "onnx", "--out", ".", "--json")
+    assert finished.code == 2 and not finished.json["passed"]
+    assert "a folder inside it" in finished.json["error"]
+
+
+def test_a_loss_that_float32_shares_is_not_blamed_on_int8(cli, sample_folder):
+    arguments = ("--data", sample_folder, "--keep-chars", "0123456789", "--json")
+    result = cli("export", "--target", "jetson-int8", *arguments).json
+    assert not result["passed"] and not result["sensitivity"]
+    assert "--keep-chars" in result["advice"]

@@ -34,7 +34,9 @@ def test_eval_scores_a_checkpoint_and_its_bundle_alike(cli, sample_folder):
     )
     assert bundle == checkpoint
     assert bundle["f1"] > 95 and not bundle["ignore_case"]
-    assert 4e5 < bundle["parameters"] < 7e5 and 4e7 < bundle["flops"] < 7e7
+    assert 4e5 < bundle["parameters"] < 7e5 and bundle["flops"] == pytest.approx(
+        2 * 40.9e6, rel=0.01
+    )
 
 
 def test_eval_states_the_case_rule_and_lists_characters_outside_the_charset(
@@ -53,7 +55,10 @@ def test_reader_refuses_a_bundle_from_a_failed_gate_until_one_passes(cli, export
     with pytest.raises(GateError, match="failed its last gate"):
         Reader(bundle)
     assert cli("gate", bundle).code == 1
-    assert cli("gate", bundle, "--data", data, "--max-drop", "2", "--json").json["passed"]
+    assert cli("gate", bundle, "--min-f1", "100").code == 2
+    assert "not recorded" in cli("gate", bundle, "--data", data, "--max-drop", "100").err
+    assert cli("gate", bundle).code == 1
+    assert cli("gate", bundle, "--data", data, "--json").json["passed"]
     assert cli("gate", bundle).code == 0
 
 

@@ -87,7 +87,7 @@ def test_every_target_reads_it(learnt, target, tmp_path, monkeypatch):
     variant = build(
         target, Shipping(with_greedy_head(graph), graph, source.spec, Decoding(), None), tmp_path
     )
-    assert bool(variant.int8_share) == target.endswith("int8")
+    assert bool(variant.lowered_share) == target.endswith(("int8", "fp16"))
 
 
 def test_beam_search_reads_it(learnt, tmp_path):

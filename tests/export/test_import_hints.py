@@ -42,6 +42,13 @@ def test_a_spec_file_overrules_its_preset_in_the_bundle_too(folder):
     assert (source.spec.widths, source.spec.height, source.spec.blank) == ((320, 640), 48, 3)
 
 
+def test_the_bundles_widths_leave_the_baseline_alone(folder):
+    plain = source_with(folder, f'{LISTED}preset = "ppocr"')
+    source = source_with(folder, f'{LISTED}preset = "ppocr"\nbundle_widths = [320, 640]')
+    assert (source.spec.widths, source.spec.rounding) == ((320, 640), plain.native_spec.rounding)
+    assert source.native_spec == plain.native_spec
+
+
 @pytest.mark.parametrize("preset", PRESETS)
 def test_a_bundle_has_few_widths_and_squeezes_nothing(folder, preset):
     spec = source_with(folder, LISTED, preset=preset).spec

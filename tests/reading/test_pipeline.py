@@ -102,3 +102,17 @@ def test_characters_have_positions_and_outer_spaces_are_dropped():
         reading = pipeline.read_one(bars(" ab "), characters=True)
     assert reading.text == "ab"
     assert reading.characters == (("a", 1.0, 10 / 32), ("b", 1.0, 18 / 32))
+
+
+def test_arrays_from_opencv_read_as_their_rgb_twins():
+    rgb = np.stack([bars("hgfe") * 3, bars("hgfe") * 0, bars("hgfe") * 0], axis=2)
+    with bar_pipeline() as pipeline:
+        expected = pipeline.read_one(rgb)
+        assert pipeline.read_one(rgb[..., ::-1]) != expected
+        assert list(pipeline.read([rgb[..., ::-1]], bgr=True)) == [expected]
+
+
+def test_a_closed_pipeline_says_so():
+    (pipeline := bar_pipeline()).close()
+    with pytest.raises(InputError, match="closed"):
+        pipeline.read_one(bars("a"))

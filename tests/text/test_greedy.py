@@ -39,4 +39,6 @@ def test_attention_keeps_repeats_and_stops_at_the_end_token(ids, end):
     )
     for line, path, chances, places in zip(lines, ids, confidences, positions, strict=True):
         text = [spec.classes[i] for i in takewhile(lambda i: i != end, path)]
-        assert line == (text, [*chances[: len(text)]], [*places[: len(text)]])
+        # Only a line that never ended has a character at the last step.
+        expected = [*chances[:-1], 0.0][: len(text)]
+        assert line == (text, expected, [*places[: len(text)]])

@@ -73,7 +73,7 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(
         train(job)
     with pytest.raises(InputError, match="add --resume"):
         train(job)
-    with pytest.raises(InputError, match="another model, data or seed"):
+    with pytest.raises(InputError, match="another model, data, seed"):
         train(replace(job, resume=True, data=[job.data[0][1:]]))
     assert trained_bytes(job, "model", resume=True) == unbroken
 
@@ -154,3 +154,9 @@ def test_two_processes_under_torchrun_train_one_model(sample_folder, tmp_path):
     assert result.returncode == 0, result.stderr
     assert json.loads(result.stdout)["f1"] > 50
     assert not state_path(out).exists()
+
+
+def test_a_charset_may_list_accents_apart_from_their_letters(job):
+    lines = [replace(line, text="é") for line in job.data[0]]
+    train(replace(job, data=[lines], validation=lines[:2], charset=("e", "\u0301")))
+    assert load_checkpoint(job.out).spec.charset == ("e", "\u0301")
