@@ -17,8 +17,8 @@ from edgeocr.text.pieces import cut, join
 from edgeocr.text.preprocess import load_line, stack
 from edgeocr.text.spec import Spec
 
-# Enough to hide the cost of a call, and few enough for the activations to stay in cache.
-PIXELS_PER_BATCH = 32 * 2048
+# A change of shape costs OpenVINO up to a millisecond, which only a large batch hides.
+PIXELS_PER_BATCH = 32 * 8192
 DEFAULT_LOOKAHEAD = 1024
 
 AnyPipeline = TypeVar("AnyPipeline", bound="Pipeline")
