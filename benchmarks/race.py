@@ -10,6 +10,9 @@ from edgeocr.data.images import Pixels
 from edgeocr.reading.pipeline import Pipeline
 from edgeocr.text.metrics import score
 
+# OpenVINO compiles each shape once on each of its streams, which takes more than one pass.
+WARM_UP_SECONDS = 10
+
 Contestant = Callable[[list[Pixels]], list[str]]
 """From decoded lines, grey or RGB, to their texts."""
 
@@ -32,12 +35,15 @@ def race(
     rounds: int = 3,
     least_seconds: float = 1.0,
 ) -> dict[str, Result]:
-    """An untimed pass warms each up and scores it. Then they take turns, so that a change in the
+    """Untimed passes warm each up and score it. Then they take turns, so that a change in the
     machine's load falls on all alike. A fast one repeats its pass for `least_seconds` a round.
     """
     f1 = {}
     for name, read in contestants.items():
+        start = time.perf_counter()
         f1[name] = score(read(images), labels, ignore_case=True).f1
+        while time.perf_counter() - start < WARM_UP_SECONDS:
+            read(images)
         print(f"{name}: F1 {f1[name]:.2f}", file=sys.stderr)
     rates: dict[str, list[float]] = {name: [] for name in contestants}
     for number in range(1, rounds + 1):

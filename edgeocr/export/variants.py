@@ -12,7 +12,7 @@ from onnx import ModelProto
 from edgeocr.bundle.manifest import Artefact
 from edgeocr.calibration.selection import Selection, batches_of
 from edgeocr.data.lines import Line
-from edgeocr.devices.throughput import decoded_sample, lines_per_second
+from edgeocr.devices.throughput import lines_per_second
 from edgeocr.export.targets import LEAST_LOWERED_SHARE, Target
 from edgeocr.files import temporary_sibling
 from edgeocr.gate.compare import Baseline, Comparison
@@ -34,7 +34,6 @@ from edgeocr.text.spec import Spec
 
 LANGUAGE_MODEL = "language-model.bin"
 _RANKING_LINES = 24
-_TIMING_LINES = 256
 
 
 @dataclass(frozen=True)
@@ -80,9 +79,8 @@ class Variant:
         return Pipeline(*open_artefact(self.artefact, self.folder.joinpath, simulate=simulate))
 
     def timed(self, lines: Sequence[Line]) -> "Variant":
-        images = decoded_sample(lines, self.artefact.spec, _TIMING_LINES)
         with self.open() as pipeline:
-            return replace(self, speed=lines_per_second(pipeline, images))
+            return replace(self, speed=lines_per_second(pipeline, lines))
 
     def summary(self) -> Trial:
         return Trial(

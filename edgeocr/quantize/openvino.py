@@ -7,13 +7,12 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import openvino
-from onnx import ModelProto, TensorProto
+from onnx import ModelProto
 
 from edgeocr.errors import needs_extra
 from edgeocr.quantize.backend import Plan, Written
-from edgeocr.quantize.graphs import Rewrite
+from edgeocr.quantize.openvino_forms import in_fast_forms
 from edgeocr.quantize.qdq import RANGE_METHODS, Quantiser, Scheme, quantisable
 from edgeocr.quantize.survey import Survey
 from edgeocr.runtimes.openvino import OpenVINOSession
@@ -81,26 +80,7 @@ class OpenVINOInt8:
 
 def _convert(model: ModelProto) -> Any:
     # Core.read_model would leave each bias to be reshaped at run time, which blocks fusions.
-    return openvino.convert_model(io.BytesIO(_without_arg_max(model).SerializeToString()))
-
-
-def _without_arg_max(model: ModelProto) -> ModelProto:
-    """OpenVINO runs ArgMax as a sort. Two maxima over the classes cost a small part of that."""
-    rewrite = Rewrite(model)
-    for node in model.graph.node:
-        if node.op_type != "ArgMax" or node.input[0] != "logits":
-            rewrite.keep(node)
-            continue
-        zero, one = (rewrite.constant(f"best/{n}", np.array(n, np.float32)) for n in (0, 1))
-        shape = rewrite.add("Shape", ["logits"], "best/shape")
-        count = rewrite.add("Gather", [shape, rewrite.constant("best/axis", np.array(2))], "best/n")
-        count = rewrite.add("Cast", [count], "best/count", to=TensorProto.FLOAT)
-        indices = rewrite.add("Range", [zero, count, one], "best/indices")
-        top = rewrite.add("ReduceMax", ["logits"], "best/top", axes=[2])
-        is_top = rewrite.add("Equal", ["logits", top], "best/is_top")
-        marked = rewrite.add("Where", [is_top, indices, zero], "best/marked")
-        rewrite.add("ReduceMax", [marked], node.output[0], axes=[2], keepdims=0)
-    return rewrite.finish()
+    return openvino.convert_model(io.BytesIO(in_fast_forms(model).SerializeToString()))
 
 
 def _save(model: Any, folder: Path) -> None:

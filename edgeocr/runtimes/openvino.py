@@ -26,6 +26,8 @@ class OpenVINOSession:
             "NUM_STREAMS": str(options.requests or options.threads),
             "ENABLE_HYPER_THREADING": True,
             "ENABLE_CPU_PINNING": False,
+            # Kernels are compiled per layer and shape. The default holds too few, and thrashes.
+            "CPU_RUNTIME_CACHE_CAPACITY": 100_000,
             "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
         }
         try:

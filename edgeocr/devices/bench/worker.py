@@ -6,6 +6,7 @@ import re
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain, cycle, repeat
 from pathlib import Path
@@ -63,7 +64,11 @@ class Subject(Reader):
         }
         for width, image in examples.items():
             # One full batch, and a remainder that splits into every smaller power of two.
-            deque(self.read([image] * (2 * largest_batch(width, self.spec) - 1)), maxlen=0)
+            batches = [image] * (2 * largest_batch(width, self.spec) - 1)
+            # Each of OpenVINO's streams compiles a shape for itself, so all must be kept busy.
+            streams = [self.read(batches) for _ in range(min(self.runtime.requests, 8))]
+            with ThreadPoolExecutor(len(streams)) as threads:
+                deque(threads.map(list, streams), maxlen=0)
         start = perf_counter()
         readings = list(self.read(self._images))
         self._passes_per_second = 1 / (perf_counter() - start)
