@@ -4,7 +4,6 @@ python benchmarks/reference.py CHECKPOINT BUNDLE... --data TEST_LINES --calib OT
 """
 
 import argparse
-import io
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -66,7 +65,8 @@ def stock_nncf(source: TorchSource, lines: list[Line]) -> Contestant:
     import nncf
     import openvino
 
-    graph = openvino.convert_model(io.BytesIO(trace(source.model).SerializeToString()))
+    # With openvino.convert_model the speed is within 3%, but the CRNN loses 8 points of F1.
+    graph = openvino.Core().read_model(trace(source.model).SerializeToString())
     batches = batches_of(draw(lines, STOCK_CALIBRATION_LINES, seed=0), source.spec)
     with redirect_stdout(sys.stderr):
         compiled = openvino.compile_model(nncf.quantize(graph, nncf.Dataset(batches)), "CPU")

@@ -43,6 +43,9 @@ def by_stopwatch(bundle: str, paths: list[Path], seconds: float) -> tuple[float,
     """Shares no timing code with bench."""
     with Reader(bundle) as reader:
         start = time.perf_counter()
+        while time.perf_counter() - start < seconds:  # OpenVINO compiles each shape on each core.
+            deque(reader.read(paths * 4), maxlen=0)
+        start = time.perf_counter()
         deque(reader.read(paths * 2), maxlen=0)
         many = paths * max(1, round(2 * seconds / (time.perf_counter() - start)))
         start = time.perf_counter()

@@ -11,7 +11,7 @@ from edgeocr.cli.options import CharsetFile, IgnoreCase, PresetName, SpecFile
 from edgeocr.cli.output import Json, print_json
 from edgeocr.errors import GateError, InputError, needs_extra
 
-_SAMPLE_LINES = 900
+_SAMPLE_LINES = 2400
 
 
 def export(

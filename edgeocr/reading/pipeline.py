@@ -19,6 +19,8 @@ from edgeocr.text.spec import Spec
 
 # A change of shape costs OpenVINO up to a millisecond, which only a large batch hides.
 PIXELS_PER_BATCH = 32 * 8192
+# Few, because OpenVINO spends about 20 ms and 2 MB on each shape, on each core.
+BATCH_SIZES = (24, 6, 1)
 DEFAULT_LOOKAHEAD = 1024
 
 AnyPipeline = TypeVar("AnyPipeline", bound="Pipeline")
@@ -40,17 +42,18 @@ class Reading(NamedTuple):
     characters: tuple[Character, ...] | None = None
 
 
-def largest_batch(width: int, spec: Spec) -> int:
-    fitting = max(1, PIXELS_PER_BATCH // (width * spec.height))
-    return 1 << (fitting.bit_length() - 1)
+def batch_sizes(width: int, spec: Spec) -> list[int]:
+    """The only batch sizes for this width, largest first."""
+    fitting = [size for size in BATCH_SIZES if size * width * spec.height <= PIXELS_PER_BATCH]
+    return fitting or [1]
 
 
 def input_shapes(spec: Spec) -> list[Shape]:
-    """Every shape a pipeline sends to its graph: batch sizes are powers of two."""
+    """Every shape a pipeline sends to its graph."""
     return [
-        (1 << power, spec.height, width, spec.channels)
+        (size, spec.height, width, spec.channels)
         for width in spec.widths
-        for power in range(largest_batch(width, spec).bit_length())
+        for size in reversed(batch_sizes(width, spec))
     ]
 
 
@@ -75,7 +78,7 @@ class Pipeline:
         self.spec = spec
         self._session = session
         self._decoder = decoder
-        self._batch_sizes = {width: largest_batch(width, spec) for width in spec.widths}
+        self._batch_sizes = {width: batch_sizes(width, spec) for width in spec.widths}
         self._workers = ThreadPoolExecutor(session.info.requests, "edgeocr")
         self._closed = False
 
@@ -169,7 +172,7 @@ class Pipeline:
             batch = filling.get(width) or filling.setdefault(width, _Batch(width, index))
             places.append((batch, len(batch.pieces)))
             batch.pieces.append(piece)
-            if len(batch.pieces) == self._batch_sizes[width]:
+            if len(batch.pieces) == self._batch_sizes[width][0]:
                 self._start(filling.pop(width))
         return _Line(line.shape[1], places)
 
@@ -181,7 +184,7 @@ class Pipeline:
         batch.pieces.clear()
         decoded: list[Decoded] = []
         while remaining := len(pixels) - len(decoded):
-            size = 1 << (remaining.bit_length() - 1)
+            size = next(size for size in self._batch_sizes[batch.width] if size <= remaining)
             outputs = self._session(pixels[len(decoded) : len(decoded) + size])
             for name, values in outputs.items():
                 if values.dtype.kind == "f" and not np.isfinite(values).all():

@@ -19,7 +19,7 @@ from edgeocr.devices.replies import reply, replying_with_failure
 from edgeocr.devices.sysfs import text_in
 from edgeocr.devices.throughput import array_colour
 from edgeocr.errors import InputError
-from edgeocr.reading.pipeline import largest_batch
+from edgeocr.reading.pipeline import batch_sizes
 from edgeocr.reading.reader import Reader
 from edgeocr.runtimes.session import Session
 from edgeocr.text.preprocess import load_line
@@ -63,8 +63,8 @@ class Subject(Reader):
             for image in self._images
         }
         for width, image in examples.items():
-            # One full batch, and a remainder that splits into every smaller power of two.
-            batches = [image] * (2 * largest_batch(width, self.spec) - 1)
+            # One full batch, and a remainder that splits into every smaller size.
+            batches = [image] * sum(batch_sizes(width, self.spec))
             # Each of OpenVINO's streams compiles a shape for itself, so all must be kept busy.
             streams = [self.read(batches) for _ in range(min(self.runtime.requests, 8))]
             with ThreadPoolExecutor(len(streams)) as threads:
