@@ -2,8 +2,8 @@
 
 python benchmarks/calibration.py MODEL --data LINES
 
-For each seed, both picks come from the same pool and set Jetson INT8 scales. The figure is how often
-a step's best class then differs from float32's, on other lines: far steadier than F1.
+For each seed, both picks come from the same pool and set Jetson INT8 scales. The figure is how
+often a step's best class then differs from float32's, on other lines: far steadier than F1.
 """
 
 import argparse

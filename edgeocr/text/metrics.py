@@ -3,12 +3,16 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
+
+# A few slips of the labellers must not make case count in a set of capitals.
+_STRAY_LETTERS = 0.001
 
 
 class Counts(NamedTuple):
@@ -34,11 +38,12 @@ class Scores(msgspec.Struct, frozen=True):
 
 def has_one_case(labels: Iterable[str]) -> bool:
     """Whether the labels are all capitals or all lower case, and so say nothing about case."""
-    # Signs such as º and µ are lower case by Unicode, yet stand in text that is all capitals.
-    letters = [
-        c for c in set[str]().union(*labels) if c != c.swapcase() and c == c.swapcase().swapcase()
-    ]
-    return not (any(map(str.isupper, letters)) and any(map(str.islower, letters)))
+    letters: Counter[bool] = Counter()
+    for letter, count in Counter(chain.from_iterable(labels)).items():
+        # Signs such as º and µ are lower case by Unicode, yet stand in text that is all capitals.
+        if letter != letter.swapcase() and letter == letter.swapcase().swapcase():
+            letters[letter.isupper()] += count
+    return min(letters[True], letters[False]) <= _STRAY_LETTERS * letters.total()
 
 
 def words_of(text: str, ignore_case: bool) -> list[str]:
