@@ -3,7 +3,6 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
 # A few slips of the labellers must not make case count in a set of capitals.
-_STRAY_LETTERS = 0.001
+_STRAY_LABELS = 0.005
 
 
 class Counts(NamedTuple):
@@ -38,12 +37,14 @@ class Scores(msgspec.Struct, frozen=True):
 
 def has_one_case(labels: Iterable[str]) -> bool:
     """Whether the labels are all capitals or all lower case, and so say nothing about case."""
-    letters: Counter[bool] = Counter()
-    for letter, count in Counter(chain.from_iterable(labels)).items():
-        # Signs such as º and µ are lower case by Unicode, yet stand in text that is all capitals.
-        if letter != letter.swapcase() and letter == letter.swapcase().swapcase():
-            letters[letter.isupper()] += count
-    return min(letters[True], letters[False]) <= _STRAY_LETTERS * letters.total()
+    texts = list(labels)
+    # Signs such as º and µ are lower case by Unicode, yet stand in text that is all capitals.
+    letters = {
+        c for c in set[str]().union(*texts) if c != c.swapcase() and c == c.swapcase().swapcase()
+    }
+    cases = ({*filter(str.isupper, letters)}, {*filter(str.islower, letters)})
+    rarer = min(sum(not case.isdisjoint(label) for label in texts) for case in cases)
+    return rarer <= _STRAY_LABELS * len(texts)
 
 
 def words_of(text: str, ignore_case: bool) -> list[str]:

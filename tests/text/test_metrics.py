@@ -67,7 +67,7 @@ def test_no_lines_score_zero():
     assert score([], [], False).f1 == 0
 
 
-def test_a_few_stray_letters_do_not_make_case_count():
+def test_a_few_stray_labels_do_not_make_case_count():
     capitals = ["TOTAL AMOUNT"] * 200
-    assert has_one_case([*capitals, "5 x 2", "Nº 5 µ"])
-    assert not has_one_case([*capitals, "Total amount"])
+    assert has_one_case([*capitals, "cashier : admin", "Nº 5 µ"])
+    assert not has_one_case([*capitals, "Total", "Amount"])
