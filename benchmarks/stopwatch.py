@@ -42,9 +42,7 @@ def by_bench(bundle: str, folder: str, count: int, seconds: float) -> tuple[floa
 def by_stopwatch(bundle: str, paths: list[Path], seconds: float) -> tuple[float, float]:
     """Shares no timing code with bench."""
     with Reader(bundle) as reader:
-        start = time.perf_counter()
-        while time.perf_counter() - start < seconds:  # OpenVINO compiles each shape on each core.
-            deque(reader.read(paths * 4), maxlen=0)
+        reader.warm_up()
         start = time.perf_counter()
         deque(reader.read(paths * 2), maxlen=0)
         many = paths * max(1, round(2 * seconds / (time.perf_counter() - start)))
@@ -93,6 +91,7 @@ def holds_steady(bundle: str, lines: Sequence[Line], warm_up: int, count: int) -
                 left = chance.integers(text.shape[1])
                 yield ribbon[:, left : left + chance.integers(8, widest + 1)]
 
+        reader.warm_up()
         sizes = []
         for part in (warm_up, *[count // 10] * 10):
             deque(reader.read(random_lines(part)), maxlen=0)

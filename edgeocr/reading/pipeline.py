@@ -1,7 +1,7 @@
 """Images in, text out: batches of equal width, run on every core while more are prepared."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from types import TracebackType
@@ -119,6 +119,16 @@ class Pipeline:
             for piece in cut(line, self.spec)
         ]
         return self._reading(pieces, line.shape[1], characters)
+
+    def warm_up(self, widths: Collection[int] | None = None) -> None:
+        """Meet every shape now, or those of these widths, so that speed and memory start level."""
+        self._check_open()
+        requests = self.runtime.requests
+        # Each of OpenVINO's streams compiles a shape for itself, so all must be busy at once.
+        for shape in input_shapes(self.spec):
+            if widths is None or shape[2] in widths:
+                batches = [np.zeros(shape, np.uint8)] * (2 * requests)
+                deque(self._workers.map(self._session, batches), maxlen=0)
 
     def close(self) -> None:
         self._closed = True

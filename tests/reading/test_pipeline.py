@@ -116,3 +116,9 @@ def test_a_closed_pipeline_says_so():
     (pipeline := bar_pipeline()).close()
     with pytest.raises(InputError, match="closed"):
         pipeline.read_one(bars("a"))
+
+
+def test_warming_up_meets_every_shape():
+    with bar_pipeline(session := BarSession()) as pipeline:
+        pipeline.warm_up()
+    assert session.shapes == set(input_shapes(SPEC))

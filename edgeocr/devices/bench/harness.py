@@ -87,7 +87,7 @@ def _turns(entrants: Sequence["_Entrant"], rounds: int, doing: str) -> Iterator[
 class _Entrant:
     def __init__(self, bundle: Bundle, worker: Worker) -> None:
         self._bundle, self._worker = bundle, worker
-        self._texts = worker.ask(list[str], "warm_up")
+        self._texts = worker.ask(list[str], "first_pass")
         self._rounds: list[Run] = []
         self._latencies: list[float] = []
         self._stages: list[Stages] = []

@@ -6,7 +6,6 @@ import re
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain, cycle, repeat
 from pathlib import Path
@@ -19,7 +18,6 @@ from edgeocr.devices.replies import reply, replying_with_failure
 from edgeocr.devices.sysfs import text_in
 from edgeocr.devices.throughput import array_colour
 from edgeocr.errors import InputError
-from edgeocr.reading.pipeline import batch_sizes
 from edgeocr.reading.reader import Reader
 from edgeocr.runtimes.session import Session
 from edgeocr.text.preprocess import load_line
@@ -55,20 +53,11 @@ class Subject(Reader):
         self._singles = cycle(random.Random(0).sample(images, len(images)))
         self._passes_per_second = 0.0
 
-    def warm_up(self) -> list[str]:
+    def first_pass(self) -> list[str]:
         """Run every shape that these lines can take, and give their texts."""
         widest = self.spec.widths[-1]
-        examples = {
-            self.spec.bucket(min(load_line(image, self.spec).shape[1], widest)): image
-            for image in self._images
-        }
-        for width, image in examples.items():
-            # One full batch, and a remainder that splits into every smaller size.
-            batches = [image] * sum(batch_sizes(width, self.spec))
-            # Each of OpenVINO's streams compiles a shape for itself, so all must be kept busy.
-            streams = [self.read(batches) for _ in range(min(self.runtime.requests, 8))]
-            with ThreadPoolExecutor(len(streams)) as threads:
-                deque(threads.map(list, streams), maxlen=0)
+        widths = (load_line(image, self.spec).shape[1] for image in self._images)
+        self.warm_up({self.spec.bucket(min(width, widest)) for width in widths})
         start = perf_counter()
         readings = list(self.read(self._images))
         self._passes_per_second = 1 / (perf_counter() - start)
