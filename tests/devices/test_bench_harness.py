@@ -39,7 +39,7 @@ class ScriptedWorker:
             number = next(self._streams)
             return Streamed(1200, float(number), 100.0 + number, 200.0 + number)
         answers = {
-            "warm_up": ["a b", "c x"],
+            "first_pass": ["a b", "c x"],
             "latencies": [1.0] * 49 + [90.0],
             "stages": Stages(1, 2, 3, 4),
         }
@@ -127,7 +127,7 @@ def test_warming_up_meets_every_shape_that_is_timed(images):
     with Subject("builtin", images, 1, None) as subject:
         session, shapes = subject._session, set()
         subject._session = lambda batch: shapes.add(batch.shape) or session(batch)
-        subject.warm_up()
+        subject.first_pass()
         subject._session = session
         widths = {shape[2] for shape in shapes}
         assert shapes == {shape for shape in input_shapes(subject.spec) if shape[2] in widths}
