@@ -76,15 +76,12 @@ class Pipeline:
 
     def __init__(self, session: Session, spec: Spec, decoder: Decoder) -> None:
         self.spec = spec
+        self.runtime: RuntimeInfo = session.info
         self._session = session
         self._decoder = decoder
         self._batch_sizes = {width: batch_sizes(width, spec) for width in spec.widths}
         self._workers = ThreadPoolExecutor(session.info.requests, "edgeocr")
         self._closed = False
-
-    @property
-    def runtime(self) -> RuntimeInfo:
-        return self._session.info
 
     def read(
         self,

@@ -190,6 +190,8 @@ def test_lmdb_names_its_extra(write, monkeypatch):
     ],
 )
 def test_files_written_by_other_tools(real_data, path, count, first):
+    if path.endswith(".lmdb"):
+        pytest.importorskip("lmdb")
     lines = read_lines(real_data / path)
     assert (len(lines), lines[0].text) == (count, first)
     assert load_image(lines[-1].image, "grey").std() > 5
