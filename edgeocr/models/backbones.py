@@ -108,10 +108,14 @@ class _ResidualBlock(nn.Module):
         self.conv2, self.bn2 = _conv(outputs, outputs, 3), nn.BatchNorm2d(outputs)
         self.downsample = nn.Sequential()
         if inputs != outputs or stride > 1:
-            self.downsample.extend([_conv(inputs, outputs, 1, stride), nn.BatchNorm2d(outputs)])
+            self.downsample.extend([_conv(inputs, outputs, 1), nn.BatchNorm2d(outputs)])
+        self._stride = stride
 
     def forward(self, maps: Tensor) -> Tensor:
         inner = self.bn2(self.conv2(self.bn1(self.conv1(maps)).relu()))
+        if self._stride > 1:
+            # On several CPU threads, torch's gradient of a strided 1x1 convolution can crash.
+            maps = maps[:, :, :: self._stride, :: self._stride]
         return functional.relu(inner + self.downsample(maps))
 
 
