@@ -21,7 +21,7 @@ FATAL_WARNINGS = (
 )
 # The log is not an API: these follow the version pinned in the dev extra.
 KERNEL = re.compile(r"^Name: .*?, LayerType: (\w+), Inputs: .*?Datatype: (\w+)(.*)$", re.MULTILINE)
-SOURCE_NODE = re.compile(r"\[ONNX Layer: (.*?)\](?=[\x1e\x1f\[]|$)")
+SOURCE_NODE = re.compile(r"\[ONNX Layer: (.*?)\](?=[\x1e\x1f\[_]|$)")
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def convolution_types(model, log):
     assert kernels, "TensorRT-RTX no longer lists its kernels in the way this helper reads"
     for kind, dtype, rest in kernels:
         # Kernels that only pad or quantise a convolution's input carry its name too.
-        found = multiplying if kind in ("correlation", "runtime_fusion") else other
+        found = multiplying if kind in ("correlation", "gemm", "runtime_fusion") else other
         for name in SOURCE_NODE.findall(rest):
             found[name].add(dtype)
     names = [node.name for node in model.graph.node if node.op_type in ("Conv", "ConvTranspose")]
