@@ -8,8 +8,6 @@ from edgeocr.text.spec import Spec
 from edgeocr.training.batches import Batch
 from edgeocr.training.settings import Settings
 
-_IMPOSSIBLE = -1e4
-
 
 class TextLoss(nn.Module):
     """Losses in float32 log space, one for each line.
@@ -30,36 +28,39 @@ class TextLoss(nn.Module):
 
     def ctc(self, logits: Tensor, batch: Batch) -> Tensor:
         log_probabilities = logits.float().log_softmax(-1)
-        folded, targets = self._fold_case(log_probabilities, batch)
+        # CTC takes time for every class it is given, and a batch uses few.
+        blank = batch.targets.new_tensor([self._blank])
+        used, places = torch.cat([blank, batch.targets.flatten()]).unique(return_inverse=True)
+        chosen = self._of_classes(log_probabilities, used, batch)
+        targets = places[1:].view_as(batch.targets)
         steps = torch.full_like(batch.lengths, logits.shape[1])
         losses = functional.ctc_loss(
-            folded.transpose(0, 1), targets, steps, batch.lengths, self._blank, "none", True
+            chosen.transpose(0, 1), targets, steps, batch.lengths, int(places[0]), "none", True
         )
-        return self._shape(losses, -log_probabilities.mean((1, 2)) * batch.lengths)
+        # torch's gradient has a term that cancels only if these classes sum to 1. Take it out.
+        surplus = chosen.exp().sum((1, 2)) * (losses != 0)
+        return self._shape(
+            losses - surplus + surplus.detach(), -log_probabilities.mean((1, 2)) * batch.lengths
+        )
 
     def cross_entropy(self, logits: Tensor, batch: Batch) -> Tensor:
         """For a decoder with a step for each character, and then one for the end token."""
         log_probabilities = logits.float().log_softmax(-1)
-        folded, targets = self._fold_case(log_probabilities, batch)
-        steps = logits.shape[1]
-        targets = functional.pad(targets, (0, steps - targets.shape[1]), value=self._blank)
+        steps, longest = logits.shape[1], batch.targets.shape[1]
+        targets = functional.pad(batch.targets, (0, steps - longest), value=self._blank)
         counted = torch.arange(steps, device=logits.device) <= batch.lengths[:, None]
-        losses = -(folded.gather(2, targets[..., None])[..., 0] * counted).sum(1)
-        return self._shape(losses, -(log_probabilities.mean(2) * counted).sum(1))
+        right = self._of_classes(log_probabilities, targets[..., None], batch)[..., 0]
+        return self._shape(-(right * counted).sum(1), -(log_probabilities.mean(2) * counted).sum(1))
 
-    def _fold_case(self, log_probabilities: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-        """Move each pair's probability to its first class. torch's CTC needs them to sum to 1."""
-        classes = torch.arange(len(self.twins), device=self.twins.device)
-        if not batch.caseless.any() or torch.equal(classes, self.twins):
-            return log_probabilities, batch.targets
-        summed = torch.logaddexp(log_probabilities, log_probabilities[..., self.twins])
-        folded = torch.where(classes < self.twins, summed, log_probabilities)
-        folded = folded.masked_fill(classes > self.twins, _IMPOSSIBLE)
-        firsts = torch.minimum(classes, self.twins)[batch.targets]
-        return (
-            torch.where(batch.caseless[:, None, None], folded, log_probabilities),
-            torch.where(batch.caseless[:, None], firsts, batch.targets),
-        )
+    def _of_classes(self, log_probabilities: Tensor, classes: Tensor, batch: Batch) -> Tensor:
+        """The log probabilities of some classes, each with its twin's where case is unknown."""
+        shape, twins = (*log_probabilities.shape[:2], -1), self.twins[classes]
+        own = log_probabilities.gather(2, classes.expand(shape))
+        summed = batch.caseless[:, None, None] & (twins != classes)
+        if not summed.any():
+            return own
+        either = torch.logaddexp(own, log_probabilities.gather(2, twins.expand(shape)))
+        return torch.where(summed, either, own)
 
     def _shape(self, losses: Tensor, against_uniform: Tensor) -> Tensor:
         weights = 1 + self._settings.hard_lines * (1 - torch.exp(-losses.detach()))

@@ -1,12 +1,12 @@
 """English text as receipts, forms and letters print it."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
 from edgeocr.training.synthetic.phrases import ASCII, Phrasebook, words_of
 
 WORD_LIST = Path("/usr/share/dict/words")
+FREQUENT_WORDS = Path("/usr/share/dict/scowl/english-words.10")
 
 _COMMON = words_of("""
     the the the the the of of of of and and and to to to in in a a for for is on that by this with
@@ -30,10 +30,10 @@ _VOWELS = [*"aaaeeeiioouuy", *words_of("ai ea ou ia ee oo")]
 _CODAS = ["", "", "", "", "", *"nrslmtkhxd", "ng", "ck", "nt"]
 
 
-def read_word_list() -> list[str]:
-    if not WORD_LIST.is_file():
+def _read_word_list(path: Path) -> list[str]:
+    if not path.is_file():
         return []
-    words = WORD_LIST.read_text("utf-8", "replace").split()
+    words = path.read_text("utf-8", "replace").split()
     return [word for word in words if word.isascii() and word.isalpha()]
 
 
@@ -45,8 +45,9 @@ class English(Phrasebook):
     streets = words_of("Street St. Road Rd Avenue Ave. Lane Drive Blvd. Park Plaza Floor Suite")
     currencies = ("${}", "${}", "$ {}", "RM{}", "RM {}", "USD {}", "{} EUR")
 
-    def __init__(self, dictionary: Sequence[str]) -> None:
-        self._dictionary = dictionary
+    def __init__(self) -> None:
+        self._dictionary = dictionary = _read_word_list(WORD_LIST)
+        self._frequent = _read_word_list(FREQUENT_WORDS)
         self.word_source = (
             f"{len(dictionary):,} words of {WORD_LIST}"
             if dictionary
@@ -59,7 +60,9 @@ class English(Phrasebook):
             return rng.choice(_COMMON)
         if kind < 0.4:
             return rng.choice(_FIELDS)
-        if kind < 0.88 and self._dictionary:
+        if kind < 0.68 and self._frequent:
+            return rng.choice(self._frequent)
+        if kind < 0.9 and self._dictionary:
             # A dictionary's words are longer than those of running text.
             return min(rng.choices(self._dictionary, k=rng.randint(1, 3)), key=len)
         return "".join(

@@ -16,7 +16,7 @@ from edgeocr.errors import InputError, UnavailableError
 from edgeocr.files import write_atomically
 from edgeocr.progress import say, track
 from edgeocr.training.synthetic.corpus import Corpus
-from edgeocr.training.synthetic.english import English, read_word_list
+from edgeocr.training.synthetic.english import English
 from edgeocr.training.synthetic.fonts import (
     Face,
     FontShelf,
@@ -32,7 +32,7 @@ from edgeocr.training.synthetic.vietnamese import Vietnamese
 from edgeocr.training.synthetic.wear import worn_jpeg
 
 LANGUAGES: dict[str, Callable[[], Phrasebook]] = {
-    "english": lambda: English(read_word_list()),
+    "english": English,
     "vietnamese": Vietnamese,
     "thai": Thai,
 }

@@ -114,8 +114,10 @@ def _cropped(ink: Ink, text: str, rng: Random) -> Ink:
     if len(text) < 4 or height < CAP_HEIGHT // 2 or rng.random() < 0.7:
         top, bottom = min(top, BASELINE - CAP_HEIGHT), max(bottom, BASELINE)
     most = rng.choice((3, 6, 6, 9, 13))
-    above, below = rng.uniform(0, most), rng.uniform(0, most)
-    before, after = rng.uniform(0, 1.5 * most), rng.uniform(0, 1.5 * most)
+    # A box drawn by hand can shave a word's edges, but must not lose a mark or a full stop.
+    least = -3 if len(text) > 2 and text.isascii() and text.isalnum() else 0
+    above, below = rng.uniform(least, most), rng.uniform(least, most)
+    before, after = rng.uniform(least, 1.5 * most), rng.uniform(least, 1.5 * most)
     page = ink.copy()
     if rng.random() < 0.2:
         _add_neighbours(page, ink, top, bottom, rng)
@@ -149,8 +151,8 @@ def _faxed(ink: Ink, stretch: float, detail: float, rng: Random) -> Ink:
     ink = _binarised(np.clip(ragged, 0, 255).astype(np.uint8), rng.uniform(0.3, 0.65))
     if rng.random() < 0.3:
         ink[_grain(ink.shape, rng) > 3] = 130
-    if rng.random() < 0.7:
-        shrink = min(1, rng.uniform(0.3, 0.55) * detail / scale)
+    if rng.random() < 0.85:
+        shrink = min(1, rng.uniform(0.25, 0.5) * detail / scale)
         ink = _resized(ink, ink.shape[1] * shrink, ink.shape[0] * shrink)
     return 255 - ink
 
@@ -185,7 +187,7 @@ def worn_jpeg(ink: Ink, text: str, rng: Random) -> bytes:
     # Accents and tone marks are small, so text beyond ASCII is kept at a higher resolution.
     detail = 1.0 if text.isascii() else 1.45
     stretch = rng.uniform(*rng.choice(_STRETCHES))
-    if rng.random() < 0.2:
+    if rng.random() < (0.35 if text.isascii() else 0.1):
         image = _faxed(_cropped(_laser(ink, detail, rng), text, rng), stretch, detail, rng)
         quality = 92
     else:
