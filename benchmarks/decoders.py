@@ -12,7 +12,7 @@ from pathlib import Path
 
 from edgeocr.data.lines import read_lines
 from edgeocr.errors import EdgeOCRError, InputError
-from edgeocr.gate.evaluate import read_texts
+from edgeocr.gate.evaluate import read_all
 from edgeocr.models.checkpoint import load_checkpoint
 from edgeocr.models.recogniser import Recogniser
 from edgeocr.models.session import TorchSession
@@ -74,7 +74,7 @@ def table(checkpoint: Path, data: Path, text: Path | None, beam_width: int) -> I
     for decoding, language_model in cases:
         decoder = TimedDecoder(make_decoder(model.spec, decoding, language_model))
         with Pipeline(session, model.spec, decoder) as pipeline:
-            f1 = score(read_texts(pipeline, lines, decoding.search), labels, ignore_case).f1
+            f1 = score(read_all(pipeline, lines, decoding.search), labels, ignore_case).f1
         speed = len(lines) / decoder.cpu_seconds
         used = "yes" if language_model else "no"
         yield f"| {decoding.search} | {used} | {f1:.2f} | {speed:,.0f} |"

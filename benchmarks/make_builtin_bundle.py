@@ -12,10 +12,10 @@ from edgeocr.export.pipeline import Export, export
 from edgeocr.report.terminal import print_outcome
 
 job = Export(
-    source=load_source(builtin.NAME),
+    source=load_source(builtin.LINES),
     target="onnx",
     data=sample_lines(900),
-    out=builtin.bundle_path(builtin.NAME),
+    out=builtin.bundle_path(builtin.LINES),
 )
 outcome = export(job)
 print_outcome(outcome)

@@ -8,9 +8,9 @@ for _opt_out in ("ORT_DISABLE_TELEMETRY", "OPENVINO_TELEMETRY_OPTOUT", "NNCF_CI"
     os.environ.setdefault(_opt_out, "1")
 
 if TYPE_CHECKING:
-    from edgeocr.reading.reader import Reader, Reading
+    from edgeocr.reading.reader import PageLine, PageReader, PageReading, Reader, Reading
 
-__all__ = ["Reader", "Reading"]
+__all__ = ["PageLine", "PageReader", "PageReading", "Reader", "Reading"]
 
 
 def __getattr__(name: str) -> Any:

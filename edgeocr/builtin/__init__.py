@@ -1,15 +1,16 @@
-"""The model that ships in the wheel: `builtin`, as a checkpoint and as a ready bundle."""
+"""The models that ship in the wheel, each as a checkpoint and as a ready bundle."""
 
 import os
 from pathlib import Path
 
-NAME = "builtin"
+LINES, PAGES = "builtin", "builtin-pages"
 _HERE = Path(__file__).parent
-
-
-def checkpoint_path(name: str | os.PathLike[str]) -> Path:
-    return _HERE / "student.safetensors" if name == NAME else Path(name)
+BUNDLES = {LINES: _HERE / "lines", PAGES: _HERE / "pages"}
 
 
 def bundle_path(name: str | os.PathLike[str]) -> Path:
-    return _HERE / "lines" if name == NAME else Path(name)
+    return BUNDLES[name] if isinstance(name, str) and name in BUNDLES else Path(name)
+
+
+def checkpoint_path(name: str | os.PathLike[str]) -> Path:
+    return bundle_path(name).with_suffix(".safetensors") if name in BUNDLES else Path(name)

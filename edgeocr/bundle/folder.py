@@ -27,13 +27,17 @@ class Bundle:
 
     @classmethod
     def open(cls, name: str | os.PathLike[str]) -> "Bundle":
-        """`name` is a bundle's folder, or `builtin`."""
+        """`name` is a bundle's folder, `builtin` or `builtin-pages`."""
         folder = bundle_path(name)
         path = folder / MANIFEST
         if not path.is_file():
             why = f"it has no {MANIFEST}" if folder.exists() else "there is no such folder"
             raise InputError(f"{folder} is not a bundle: {why}. `edgeocr export` writes one.")
         return cls(folder, decode_versioned(path.read_bytes(), Manifest, FORMAT, path))
+
+    @property
+    def finds_regions(self) -> bool:
+        return self.manifest.artefact.spec.task == "page"
 
     def verified(self, name: str) -> Path:
         """The path of a file that is as it was at export."""

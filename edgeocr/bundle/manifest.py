@@ -8,6 +8,7 @@ from edgeocr.runtimes.machine import Machine
 from edgeocr.runtimes.session import Precision, RuntimeInfo
 from edgeocr.runtimes.table import RuntimeName
 from edgeocr.text.decoding import Decoding
+from edgeocr.text.metrics import case_rule
 from edgeocr.text.spec import Spec
 
 FORMAT = 1
@@ -15,6 +16,14 @@ MANIFEST = "manifest.json"
 
 FileName = Annotated[str, msgspec.Meta(pattern=r"^[a-z0-9][a-z0-9_.-]*\Z")]
 """A plain name, so that a manifest cannot point outside its folder."""
+
+Metric = Literal["f1", "agreement", "iou", "iou-agreement"]
+METRIC_NAMES: dict[Metric, str] = {
+    "f1": "Word F1",
+    "agreement": "Agreement",
+    "iou": "Mean IoU",
+    "iou-agreement": "Agreement",
+}
 
 
 class Limits(msgspec.Struct, frozen=True, kw_only=True):
@@ -31,8 +40,8 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
 class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     passed: bool
     simulated: bool
-    metric: Literal["f1", "agreement"]
-    """Agreement is word F1 against the source model's own readings, for lines with no label."""
+    metric: Metric
+    """What the three figures named after F1 hold. Agreement is with the source's own outputs."""
     baseline_f1: float
     f1: float
     drop: float
@@ -46,10 +55,23 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     failures: tuple[str, ...]
     machine: Machine
     runtime: RuntimeInfo
+    unit: Literal["line", "page"] = "line"
+    """What `lines` and `changed_lines` count."""
+
+    @property
+    def metric_name(self) -> str:
+        return METRIC_NAMES[self.metric]
+
+    @property
+    def extent(self) -> str:
+        size = f"{self.lines:,} {self.unit}s"
+        if "iou" in self.metric:
+            return size
+        return f"{size}, {self.words:,} words, {case_rule(self.ignore_case)}"
 
 
 class Artefact(msgspec.Struct, frozen=True, kw_only=True):
-    """A graph that reads lines, and how to run it."""
+    """A graph, and how to run it."""
 
     runtime: RuntimeName
     precision: Precision

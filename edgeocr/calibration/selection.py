@@ -10,6 +10,7 @@ import numpy as np
 
 from edgeocr.data.images import Pixels, fingerprint
 from edgeocr.data.lines import Line
+from edgeocr.data.pages import Page
 from edgeocr.data.split import split_off
 from edgeocr.errors import InputError
 from edgeocr.text.pieces import cut
@@ -18,7 +19,8 @@ from edgeocr.text.spec import Spec
 
 CALIBRATION_LINES = 128
 TUNING_LINES = 1000
-_LEAST_LINES = 16
+_PAGES = 36
+_LEAST_LINES, _LEAST_PAGES = 16, 4
 _GREY_LEVELS_PER_BAND = 48
 
 
@@ -32,9 +34,14 @@ class Selection:
         return hashlib.sha256(marks.encode()).hexdigest()
 
 
+def pool_size(lines: Sequence[Line]) -> int:
+    """How many to calibrate and tune on."""
+    return _PAGES if isinstance(lines[0], Page) else CALIBRATION_LINES + TUNING_LINES
+
+
 def set_aside(lines: Sequence[Line], seed: int) -> tuple[list[Line], list[Line]]:
     """Divide one set into lines to select from and lines for the gate."""
-    return split_off(lines, min(len(lines) // 3, CALIBRATION_LINES + TUNING_LINES), seed)
+    return split_off(lines, min(len(lines) // 3, pool_size(lines)), seed)
 
 
 def draw(lines: Sequence[Line], count: int, seed: int) -> list[Line]:
@@ -44,10 +51,12 @@ def draw(lines: Sequence[Line], count: int, seed: int) -> list[Line]:
         drawn.setdefault(fingerprint(line.image), line)
         if len(drawn) == count:
             break
-    if len(drawn) < _LEAST_LINES:
+    are_pages = any(isinstance(line, Page) for line in lines[:1])
+    least, unit = (_LEAST_PAGES, "page") if are_pages else (_LEAST_LINES, "line")
+    if len(drawn) < least:
         raise InputError(
-            f"there are {len(drawn)} different line(s) to calibrate and tune on, "
-            f"and it takes {_LEAST_LINES}: give more lines"
+            f"there are {len(drawn)} different {unit}(s) to calibrate and tune on, "
+            f"and it takes {least}: give more {unit}s"
         )
     return list(drawn.values())
 

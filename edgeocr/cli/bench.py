@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from edgeocr.cli.device import Devices, RemoteEdgeocr
-from edgeocr.cli.options import IgnoreCase
+from edgeocr.cli.options import IgnoreCase, Reports
 from edgeocr.cli.output import Json, print_json
 from edgeocr.errors import GateError
 
@@ -33,6 +33,7 @@ def bench(
     save: Annotated[Path | None, Option(help="Write the results to this JSON file.")] = None,
     compare: Annotated[Path | None, Option(help="Exit with 1 if worse than this file's.")] = None,
     tolerance: Annotated[float, Option(min=0, help="Percent by which it may be worse.")] = 10,
+    report: Reports = None,
     as_json: Json = False,
 ) -> None:
     """Measure latency, throughput, memory and energy on real lines."""
@@ -49,13 +50,16 @@ def bench(
     from edgeocr.devices.remote.ssh import raise_any
     from edgeocr.devices.remote.tasks import bench_on_devices
     from edgeocr.devices.throughput import spread
+    from edgeocr.gate.evaluate import ignores_case
     from edgeocr.progress import say
     from edgeocr.report.bench import print_comparison, print_results
-    from edgeocr.text.metrics import has_one_case
+    from edgeocr.report.files import check_report_paths, write_report
+    from edgeocr.report.html import Evidence
 
     devices = devices_named(device, remote_edgeocr)
     bundles = [Bundle.open(name) for name in names]
     saved = load_results(compare) if compare else None
+    check_report_paths(report or ())
     if save:
         check_savable(save)
     if data is None:
@@ -63,12 +67,10 @@ def bench(
             "No --data was given, so these are rendered sample lines. Yours may be wider or slower."
         )
     every_line = read_lines(data) if data else sample_lines(count)
-    if ignore_case is None:
-        ignore_case = has_one_case(line.text or "" for line in every_line)
     lines = spread(every_line, count)
     settings = Settings(
         workload=describe(lines, rendered=data is None),
-        ignore_case=ignore_case,
+        ignore_case=ignores_case(every_line, ignore_case),
         seconds=seconds,
         soak_seconds=soak,
         threads=threads,
@@ -95,6 +97,8 @@ def bench(
     finally:  # What was measured is shown, whatever else went wrong.
         if results:
             (print_json if as_json else print_results)(results)
+            for path in report or ():
+                write_report(results, path, Evidence())
     if saved and not as_json:
         print_comparison(results, tolerance)
     raise Exit(GateError.exit_code if worse else 0)

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from edgeocr.cli.options import CharsetFile, PresetName, SpecFile
 from edgeocr.cli.output import Json, print_json
-from edgeocr.errors import needs_extra
+from edgeocr.errors import InputError, needs_extra
 
 _MOST_CANDIDATES = 3000
 _MOST_CHARACTERS_SHOWN = 100
@@ -28,14 +28,16 @@ def calibrate(
 ) -> None:
     """Choose, audit and save the lines that set INT8 scales and choose layers."""
     with needs_extra("export"):
-        from edgeocr.export.loading import load_source
+        from edgeocr.export.loading import finds_regions, load_source
         from edgeocr.export.scoring import open_source
     from edgeocr.calibration.audit import audit
     from edgeocr.calibration.saved import check_free, save_selection
     from edgeocr.calibration.selection import draw, select
     from edgeocr.data.lines import read_lines
-    from edgeocr.gate.evaluate import read_texts
+    from edgeocr.gate.evaluate import read_all
 
+    if finds_regions(model):
+        raise InputError("a page model needs no saved set: give `export` some pages as --calib")
     check_free(out)
     gate_lines = read_lines(gate) if gate else None
     pool = draw(read_lines(data), _MOST_CANDIDATES, seed)
@@ -43,9 +45,9 @@ def calibrate(
     with open_source(source, pool)[0] as pipeline:
         readings = [line.text or "" for line in pool]
         if any(line.text is None for line in pool):
-            readings = read_texts(pipeline, pool, "Reading")
+            readings = read_all(pipeline, pool, "Reading")
         selection = select(pool, readings, source.spec, count)
-        chosen = read_texts(pipeline, selection.calibration, "Reading")
+        chosen = read_all(pipeline, selection.calibration, "Reading")
     found = audit(selection, chosen, source.spec, gate_lines)
     save_selection(selection, out)
     if as_json:

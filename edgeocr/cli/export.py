@@ -7,29 +7,40 @@ from typer import Argument, Exit, Option
 
 from edgeocr import builtin
 from edgeocr.cli.device import Devices, RemoteEdgeocr
-from edgeocr.cli.options import CharsetFile, IgnoreCase, PresetName, SpecFile
+from edgeocr.cli.options import (
+    CharsetFile,
+    IgnoreCase,
+    KeepChars,
+    MaxDrop,
+    MinF1,
+    PresetName,
+    SpecFile,
+    limits_given,
+)
 from edgeocr.cli.output import Json, print_json
 from edgeocr.errors import GateError, InputError, needs_extra
 
-_SAMPLE_LINES = 2400
+_SAMPLE_LINES, _SAMPLE_PAGES = 2400, 36
 
 
 def export(
     target: Annotated[
-        str, Option(help="onnx, cpu, cpu-fp32, cpu-int8, jetson-fp16 or jetson-int8.")
+        str, Option(help="onnx, cpu, cpu-fp32, cpu-int8, jetson-fp16, jetson-int8 or mobile-int8.")
     ],
-    model: Annotated[str, Argument(help="A checkpoint, .pth, .onnx or builtin.")] = builtin.NAME,
-    data: Annotated[Path | None, Option(help="Your lines: a label file or a folder.")] = None,
+    model: Annotated[
+        str, Argument(help="A checkpoint, .pth, .onnx, builtin or builtin-pages.")
+    ] = builtin.LINES,
+    data: Annotated[
+        Path | None, Option(help="Your lines or pages: a label file or a folder.")
+    ] = None,
     calib: Annotated[
         Path | None, Option(help="A saved calibration set, or lines. Default: part of --data.")
     ] = None,
     out: Annotated[Path | None, Option(help="The bundle. Default: build/MODEL-TARGET.")] = None,
-    max_drop: Annotated[float, Option(min=0, max=100, help="Points of F1 it may lose.")] = 0.5,
-    min_f1: Annotated[float, Option(min=0, max=100, help="The F1 it must reach.")] = 0.0,
+    max_drop: MaxDrop = None,
+    min_f1: MinF1 = None,
     ignore_case: IgnoreCase = None,
-    keep_chars: Annotated[
-        str | None, Option(help="Read only these: ascii, vietnamese, a file or the characters.")
-    ] = None,
+    keep_chars: KeepChars = None,
     decoder: Literal["greedy", "beam", "prefix"] = "greedy",
     beam_width: int = 8,
     length_penalty: float = 0.0,
@@ -52,15 +63,14 @@ def export(
 
     MODEL and options default from edgeocr.toml in the current folder.
     """
-    if data is None and (model != builtin.NAME or calib):
+    if data is None and (model not in builtin.BUNDLES or calib):
         raise InputError("give --data: without lines of your own, the gate would prove nothing")
     with needs_extra("export"):
         from edgeocr.export import pipeline
-        from edgeocr.export.loading import load_source
-    from edgeocr.bundle.manifest import Limits
+        from edgeocr.export.loading import finds_regions, load_source
     from edgeocr.calibration.saved import read_calibration
-    from edgeocr.data.lines import read_lines
-    from edgeocr.data.samples import sample_lines
+    from edgeocr.data.pages import read_data, read_pages
+    from edgeocr.data.samples import sample_lines, sample_pages
     from edgeocr.devices.boards import board_named
     from edgeocr.devices.remote.device import devices_named
     from edgeocr.export.targets import target_named
@@ -73,10 +83,14 @@ def export(
     target, devices = target_named(target).name, devices_named(device, remote_edgeocr)
     if language_model_weight is None:
         language_model_weight = Decoding().language_model_weight
-    if data is None:
-        say("With no --data, this is a demo: the built-in model on rendered sample lines.")
-    lines = read_lines(data) if data else sample_lines(_SAMPLE_LINES)
-    calibration = read_calibration(calib) if calib else None
+    as_pages = finds_regions(model)
+    if data:
+        lines = read_data(data, as_pages)
+    else:
+        unit = "pages" if as_pages else "lines"
+        say(f"With no --data, this is a demo: the built-in model on rendered sample {unit}.")
+        lines = sample_pages(_SAMPLE_PAGES) if as_pages else sample_lines(_SAMPLE_LINES)
+    calibration = (read_pages(calib) if as_pages else read_calibration(calib)) if calib else None
     spare = pipeline.spare_lines(lines, calibration, seed)
     outcome = pipeline.export(
         pipeline.Export(
@@ -85,7 +99,7 @@ def export(
             data=lines,
             calibration=calibration,
             out=out or Path("build") / f"{Path(model).stem}-{target}",
-            limits=Limits(max_drop=max_drop, min_f1=min_f1, ignore_case=ignore_case),
+            limits=limits_given(max_drop, min_f1, ignore_case),
             keep=named_charset(keep_chars) if keep_chars is not None else None,
             decoding=Decoding(
                 search=decoder,

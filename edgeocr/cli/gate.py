@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from edgeocr.cli.device import Devices, RemoteEdgeocr
-from edgeocr.cli.options import BundleName, IgnoreCase
+from edgeocr.cli.options import BundleName, IgnoreCase, PageBundle, Reports, limits_given
 from edgeocr.cli.output import Json, print_json
 from edgeocr.errors import GateError, InputError
 
@@ -21,31 +21,32 @@ _AS_EXPORTED = "Default: as at export."
 def gate(
     name: BundleName,
     data: Annotated[Path | None, Option(help="Your lines. Without them: the self-check.")] = None,
+    pages: PageBundle = None,
     max_drop: Annotated[float | None, Option(min=0, max=100, help=_AS_EXPORTED)] = None,
     min_f1: Annotated[float | None, Option(min=0, max=100, help=_AS_EXPORTED)] = None,
     ignore_case: IgnoreCase = None,
     device: Devices = None,
     remote_edgeocr: RemoteEdgeocr = None,
+    report: Reports = None,
     as_json: Json = False,
 ) -> None:
     """Repeat a bundle's gate on this machine or on devices, and record the verdict in it."""
-    import msgspec
-
     from edgeocr.bundle.folder import Bundle
     from edgeocr.devices.remote.device import devices_named
 
     devices = devices_named(device, remote_edgeocr)
     bundle = Bundle.open(name)
-    given = {"max_drop": max_drop, "min_f1": min_f1, "ignore_case": ignore_case}
-    limits = msgspec.structs.replace(
-        bundle.manifest.limits, **{key: value for key, value in given.items() if value is not None}
-    )
     if data is None:
-        if any(value is not None for value in given.values()):
-            raise InputError("--max-drop, --min-f1 and the case options need --data to apply to")
-        passed = _self_check(bundle, devices, as_json)
-    else:
-        passed = _gate(bundle, data, limits, devices, as_json)
+        if pages or report or (max_drop, min_f1, ignore_case) != (None, None, None):
+            raise InputError(
+                "--pages, --report, the limits and the case options need --data to apply to"
+            )
+        raise Exit(0 if _self_check(bundle, devices, as_json) else GateError.exit_code)
+    if pages and devices:
+        raise InputError("with --device, gate each of the two bundles on its own")
+    limits = limits_given(max_drop, min_f1, ignore_case, bundle.manifest.limits)
+    finder = Bundle.open(pages) if pages else None
+    passed = _gate(bundle, finder, data, limits, devices, report or [], as_json)
     raise Exit(0 if passed else GateError.exit_code)
 
 
@@ -71,31 +72,43 @@ def _self_check(bundle: "Bundle", devices: list["Device"], as_json: bool) -> boo
 
 
 def _gate(
-    bundle: "Bundle", data: Path, limits: "Limits", devices: list["Device"], as_json: bool
+    bundle: "Bundle",
+    finder: "Bundle | None",
+    data: Path,
+    limits: "Limits",
+    devices: list["Device"],
+    reports: list[Path],
+    as_json: bool,
 ) -> bool:
-    from edgeocr.data.lines import read_lines
+    from edgeocr.data.pages import read_data
     from edgeocr.devices.remote.tasks import DeviceGates, gate_on_devices
     from edgeocr.gate.judge import fair_lines
-    from edgeocr.gate.repeat import gate_bundle, record
+    from edgeocr.gate.repeat import gate_bundle, gate_pair, record
     from edgeocr.report.devices import print_devices, with_devices
+    from edgeocr.report.files import check_report_paths, gate_evidence, write_report
     from edgeocr.report.outcome import gate_outcome
     from edgeocr.report.terminal import print_outcome
 
-    lines = read_lines(data)
+    check_report_paths(reports)
+    lines, gates = read_data(data, bool(finder) or bundle.finds_regions), DeviceGates({})
     if devices:
         lines = fair_lines(lines, bundle.manifest.provenance.used_lines)
         gates = gate_on_devices(devices, bundle, lines, limits)
-        judgements = gates.judgements
+        if not (judgements := gates.judgements):
+            gates.raise_errors()
+    elif finder:
+        judgements = [gate_pair(bundle, finder, lines, limits)]
     else:
-        gates, judgements = DeviceGates({}), [gate_bundle(bundle, lines, limits)]
-    if not judgements:
-        gates.raise_errors()
-    record(bundle, *(each.verdict for each in judgements))
+        judgements = [gate_bundle(bundle, lines, limits)]
+    if not finder:  # The verdict on a pair belongs to neither of the two.
+        record(bundle, *(each.verdict for each in judgements))
     outcome = with_devices(gate_outcome(bundle, judgements[-1]), gates)
     if as_json:
         print_json(outcome.as_json())
     else:
         print_devices(outcome)
         print_outcome(outcome)
+    for path in reports:
+        write_report(outcome, path, gate_evidence(finder or bundle, outcome, lines))
     gates.raise_errors()
-    return outcome.verdict.passed
+    return outcome.passed

@@ -16,6 +16,7 @@ from edgeocr.cli.export import export
 from edgeocr.cli.gate import gate
 from edgeocr.cli.output import print_json_error
 from edgeocr.cli.read import read
+from edgeocr.cli.shrink import shrink
 from edgeocr.cli.synth import synth
 from edgeocr.cli.train import train
 from edgeocr.errors import EdgeOCRError, InputError
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (export, read, evaluate, gate, bench, calibrate, train, synth, doctor):
+for command in (export, read, evaluate, gate, bench, calibrate, train, shrink, synth, doctor):
     app.command("eval" if command is evaluate else None)(command)
 app.command(hidden=True)(device_job)
 

@@ -1,9 +1,12 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from edgeocr.bundle.manifest import Limits
 
 BundleName = Annotated[str, Argument(metavar="BUNDLE", help="A bundle's folder, or builtin.")]
 CharsetFile = Annotated[
@@ -21,3 +24,31 @@ IgnoreCase = Annotated[
         show_default=False,
     ),
 ]
+MaxDrop = Annotated[
+    float | None, Option(min=0, max=100, help="Points of F1 or IoU it may lose. Default: 0.5.")
+]
+MinF1 = Annotated[float | None, Option(min=0, max=100, help="The score it must reach.")]
+KeepChars = Annotated[
+    str | None, Option(help="Read only these: ascii, vietnamese, a file or the characters.")
+]
+PageBundle = Annotated[
+    str | None,
+    Option(metavar="PAGE_BUNDLE", help="Whole pages, with this bundle or builtin-pages."),
+]
+Reports = Annotated[
+    list[Path] | None, Option(help="Write a report: a .html, .md or .json file. Repeatable.")
+]
+
+
+def limits_given(
+    max_drop: float | None,
+    min_f1: float | None,
+    ignore_case: bool | None,
+    otherwise: "Limits | None" = None,
+) -> "Limits":
+    from msgspec.structs import replace
+
+    from edgeocr.bundle.manifest import Limits
+
+    given = {"max_drop": max_drop, "min_f1": min_f1, "ignore_case": ignore_case}
+    return replace(otherwise or Limits(), **{k: v for k, v in given.items() if v is not None})

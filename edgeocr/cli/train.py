@@ -10,12 +10,14 @@ from edgeocr.errors import InputError, needs_extra
 from edgeocr.training.settings import Settings
 
 _USUAL = Settings()
-_DEFAULT_EPOCHS = 10
+_LINE_EPOCHS, _PAGE_EPOCHS = 10, 30
 
 
 def train(
-    architecture: Annotated[str, Argument(metavar="ARCH", help="crnn, student or attention.")],
-    data: Annotated[list[Path], Option(help="Labelled lines. Repeat for several sets.")],
+    architecture: Annotated[
+        str, Argument(metavar="ARCH", help="crnn, student, attention or unet.")
+    ],
+    data: Annotated[list[Path], Option(help="Labelled lines or pages. Repeat for several sets.")],
     out: Annotated[Path, Option(help="The .safetensors file that keeps the best model.")],
     val: Annotated[
         Path | None, Option(help="Lines to choose by. Default: a tenth of --data.")
@@ -26,7 +28,7 @@ def train(
     ] = _USUAL.synthetic_share,
     minutes: Annotated[float | None, Option(min=0.01, help="Time budget.")] = None,
     epochs: Annotated[
-        float | None, Option(min=0.01, help="Default: 10, or as --minutes allows.")
+        float | None, Option(min=0.01, help="Default: 10 (pages: 30), or as --minutes allows.")
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with an interrupted run.")] = False,
     start_from: Annotated[
@@ -41,6 +43,11 @@ def train(
     option: Annotated[
         list[str] | None, Option(help="An architecture option, as name=value.")
     ] = None,
+    labels: Annotated[
+        Literal["full", "reduced"],
+        Option(help="For forms: a class for each value, or one for all."),
+    ] = "full",
+    page_width: Annotated[int | None, Option(help="Pixels across a page. Default: 512.")] = None,
     seed: Annotated[int, Option(min=0)] = _USUAL.seed,
     optimiser: Literal["muon", "adamw"] = _USUAL.optimiser,
     rate: Annotated[float, Option(min=0, help="Peak learning rate.")] = _USUAL.rate,
@@ -70,40 +77,46 @@ def train(
     ] = _USUAL.validations,
     as_json: Json = False,
 ) -> None:
-    """Train or fine-tune a recogniser."""
+    """Train or fine-tune a recogniser, or a U-Net for pages."""
     given = locals()
     with needs_extra("train"):
         from edgeocr.training import job
     from edgeocr.builtin import checkpoint_path
-    from edgeocr.data.lines import read_lines
+    from edgeocr.data.pages import read_data
     from edgeocr.models.checkpoint import family_named
+    from edgeocr.models.unet import PAGE_WIDTH, UNet
     from edgeocr.text.charset import named_charset
     from edgeocr.training.memory import keep_freed_memory
 
-    family_named(architecture)
+    as_pages = family_named(architecture) is UNet
     chosen = {name: given[name] for name in Settings.__struct_fields__}
     if not (epochs or minutes):
-        chosen["epochs"] = _DEFAULT_EPOCHS
+        chosen["epochs"] = _PAGE_EPOCHS if as_pages else _LINE_EPOCHS
     keep_freed_memory()
     trained = job.train(
         job.Job(
             architecture=architecture,
-            data=[read_lines(path) for path in data],
+            data=[read_data(path, as_pages) for path in data],
             out=out,
             settings=Settings(**chosen),
-            synthetic=[read_lines(path) for path in synthetic or ()],
-            validation=read_lines(val) if val else None,
+            synthetic=[read_data(path, as_pages) for path in synthetic or ()],
+            validation=read_data(val, as_pages) if val else None,
             charset=named_charset(charset) if charset else None,
             options=dict(map(_name_and_value, option or ())),
             start_from=checkpoint_path(start_from) if start_from else None,
             pretrained=pretrained,
             resume=resume,
+            reduced_labels=labels == "reduced",
+            page_width=page_width or PAGE_WIDTH,
         )
     )
     if trained and as_json:
         print_json(trained)
     elif trained:
-        print(f"Saved {out}: validation F1 {trained.f1:.2f}, {trained.parameters:,} parameters")
+        score = "mean IoU" if as_pages else "F1"
+        print(
+            f"Saved {out}: validation {score} {trained.f1:.2f}, {trained.parameters:,} parameters"
+        )
 
 
 def _name_and_value(option: str) -> tuple[str, str | list[str]]:

@@ -22,6 +22,7 @@ __all__ = [
     "find_images",
     "fingerprint",
     "load_image",
+    "name_of",
 ]
 
 Colour: TypeAlias = Literal["grey", "rgb", "bgr"]
@@ -56,7 +57,7 @@ def load_image(source: ImageSource, colour: Colour) -> Pixels:
     try:
         pixels = _decode(source)
     except InputError as error:
-        raise InputError(f"cannot read {_name_of(source)}: {error}") from error
+        raise InputError(f"cannot read {name_of(source)}: {error}") from error
     conversion = _CONVERSIONS[colour, pixels.ndim]
     if conversion is None:
         return np.ascontiguousarray(pixels)
@@ -85,7 +86,7 @@ def _decode(source: ImageSource) -> Pixels:
     raise InputError("give a path, the bytes of an image file, a PIL image or a NumPy array")
 
 
-def _name_of(source: ImageSource) -> str:
+def name_of(source: ImageSource) -> str:
     if isinstance(source, (str, os.PathLike)):
         return os.fspath(source)
     if isinstance(source, Image.Image):

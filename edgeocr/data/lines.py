@@ -62,7 +62,7 @@ def _read_folder(folder: Path) -> list[Line]:
     if unlabelled := [image for image in images if image not in labelled]:
         raise InputError(
             f"{unlabelled[0]} has no label file like {Path(files[0]).name}"
-            + _and_more(unlabelled, "without one")
+            + and_more(unlabelled, "without one")
         )
     return lines
 
@@ -88,7 +88,7 @@ def _read_list(path: Path, entries: list[Entry]) -> list[Line]:
     images = ListedImages(path, [entry.image for entry in spread if isinstance(entry.image, str)])
     lines, missing = [], []
     for entry in entries:
-        text = _label(path, entry)
+        text = clean_label(path, entry.place, entry.text)
         if isinstance(entry.image, str):
             if image := images.find(entry.image):
                 lines.append(_whole_image(image, text))
@@ -99,7 +99,7 @@ def _read_list(path: Path, entries: list[Entry]) -> list[Line]:
     if missing:
         place, name = missing[0]
         problem = f"there is no image {images.expected(name[:300])!r}"
-        raise bad_entry(path, place, problem + _and_more(missing, "missing"))
+        raise bad_entry(path, place, problem + and_more(missing, "missing"))
     return lines
 
 
@@ -114,7 +114,7 @@ def _read_per_image(label_format: Format, files: list[str], named: NamedImages) 
         if owners.setdefault(image, file) != file:
             raise InputError(f"both {owners[image]} and {file} are named after {image}")
         for entry in label_format.read(path):
-            text = _label(path, entry)
+            text = clean_label(path, entry.place, entry.text)
             if entry.corners is None:
                 lines.append(_whole_image(image, text))
             elif 0 in size_of(entry.corners):
@@ -125,7 +125,7 @@ def _read_per_image(label_format: Format, files: list[str], named: NamedImages) 
                 )
     if missing:
         problem = f"{missing[0]}: there is no image of the same name"
-        raise InputError(problem + _and_more(missing, "missing"))
+        raise InputError(problem + and_more(missing, "missing"))
     return lines
 
 
@@ -133,18 +133,18 @@ def _whole_image(image: str, text: str | None) -> Line:
     return Line(image, image, text, image.rpartition(os.sep)[0] or ".")
 
 
-def _label(path: Path, entry: Entry) -> str:
-    text = _ODD_SPACE.sub(" ", entry.text.strip())
+def clean_label(path: Path, place: str, text: str) -> str:
+    text = _ODD_SPACE.sub(" ", text.strip())
     # Before normalising, which is quadratic in a run of marks. NFD is at most 4 times as long.
     if len(text) <= 4 * MAX_LABEL_LENGTH:
         text = unicodedata.normalize("NFC", text)
     if len(text) > MAX_LABEL_LENGTH:
         problem = f"the label is over the limit of {MAX_LABEL_LENGTH:,} characters"
-        raise bad_entry(path, entry.place, problem)
+        raise bad_entry(path, place, problem)
     if _NOT_TEXT.search(text):
-        raise bad_entry(path, entry.place, "the label holds a NUL or half of a surrogate pair")
+        raise bad_entry(path, place, "the label holds a NUL or half of a surrogate pair")
     return text
 
 
-def _and_more(faults: Sequence[object], kind: str) -> str:
+def and_more(faults: Sequence[object], kind: str) -> str:
     return f" (and {len(faults) - 1:,} more {kind})" if len(faults) > 1 else ""

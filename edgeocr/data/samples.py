@@ -1,4 +1,4 @@
-"""Sample lines for the demo and for self-checks, drawn in the one font that Pillow carries."""
+"""Sample lines and pages for demos and self-checks, in the one font that Pillow carries."""
 
 import random
 from functools import cache
@@ -7,7 +7,9 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from edgeocr.data.formats.entry import TEXT_CLASS, Region, box_points
 from edgeocr.data.lines import Line
+from edgeocr.data.pages import Page, page_of
 from edgeocr.data.pixels import Pixels
 
 _WORDS = (
@@ -26,6 +28,26 @@ def sample_lines(count: int, seed: int = 0) -> list[Line]:
         Line(f"sample {index}", draw_line(text, chance), text, str(index // _LINES_PER_PAGE))
         for index, text in enumerate(texts)
     ]
+
+
+def sample_pages(count: int, seed: int = 0) -> list[Page]:
+    """Like small receipts, with clean paper."""
+    chance = random.Random(seed)
+    pages = []
+    for index in range(count):
+        image, top = Image.new("L", (520, chance.randint(480, 720)), 245), 20
+        regions: list[Region] = []
+        while top < image.height - 50:
+            text, size = _text(chance), chance.randint(17, 22)
+            width, height = _font(size).getlength(text) + 6, 1.25 * size
+            left = chance.uniform(10, max(10, image.width - 10 - width))
+            if left + width < image.width:
+                ImageDraw.Draw(image).text((left + 3, top), text, 40, _font(size))
+                outline = box_points(left, top, left + width, top + height)
+                regions.append(Region(f"line {len(regions) + 1}", TEXT_CLASS, outline, text, True))
+            top += round(height) + chance.choice((3, 6, 24))
+        pages.append(page_of(f"sample page {index}", np.asarray(image), tuple(regions)))
+    return pages
 
 
 def draw_line(text: str, chance: random.Random) -> Pixels:

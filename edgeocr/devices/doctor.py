@@ -29,6 +29,7 @@ RUNTIME_OF_TARGET: dict[str, RuntimeName] = {
     "cpu": "openvino",
     "jetson-fp16": "tensorrt",
     "jetson-int8": "tensorrt",
+    "mobile-int8": "onnxruntime",
 }
 _EXPORT_MODULES = ("torch", "onnx", "onnxsim", "nncf", "openvino", "safetensors")
 _MODULES_OF_EXTRA = {

@@ -3,13 +3,18 @@
 import timeit
 from collections import deque
 from collections.abc import Sequence
+from functools import partial
 
-from edgeocr.data.images import Colour, load_image
+import numpy as np
+
+from edgeocr.data.images import Colour, Pixels, load_image
 from edgeocr.data.lines import Line
-from edgeocr.reading.pipeline import Pipeline
+from edgeocr.gate.evaluate import Readable
 from edgeocr.text.spec import Spec
 
+PERCENTILES = (*range(0, 100, 5), 99)
 _SAMPLE, _WIDTHS, _REPEATS = 256, 8, 32
+_LATENCY_SECONDS = 0.3
 
 
 def spread(lines: Sequence[Line], count: int) -> list[Line]:
@@ -23,16 +28,36 @@ def array_colour(spec: Spec) -> Colour:
     return "grey" if spec.colour == "grey" else "rgb"
 
 
-def lines_per_second(pipeline: Pipeline, lines: Sequence[Line]) -> float:
+def lines_per_second(pipeline: Readable, lines: Sequence[Line]) -> float:
     """A quick figure for a long stream of such lines, to choose between graphs by.
 
     A short pass over many widths would mostly time the runtime meeting new shapes. So a few lines,
     from the narrow end to the wide, are repeated into full batches. `bench` is thorough.
     """
-    colour = array_colour(pipeline.spec)
-    sample = [load_image(line.image, colour) for line in spread(lines, _SAMPLE)]
-    sample.sort(key=lambda image: image.shape[1] / image.shape[0])
-    typical = [sample[(2 * n + 1) * len(sample) // (2 * _WIDTHS)] for n in range(_WIDTHS)]
-    images = typical[::-1] * _REPEATS
-    seconds = timeit.repeat(lambda: deque(pipeline.read(images), maxlen=0), repeat=4, number=1)
+    is_page = pipeline.spec.task == "page"
+    images = _typical(pipeline.spec, lines) * (1 if is_page else _REPEATS)
+    passes = 2 if is_page else 4
+    seconds = timeit.repeat(lambda: deque(pipeline.read(images), maxlen=0), repeat=passes, number=1)
     return len(images) / min(seconds)
+
+
+def latencies(pipeline: Readable, lines: Sequence[Line]) -> tuple[float, ...]:
+    """Milliseconds at each of `PERCENTILES`, for the same few lines one at a time."""
+    images, milliseconds = _typical(pipeline.spec, lines), list[float]()
+    deque(map(pipeline.read_one, images), maxlen=0)
+    while sum(milliseconds) < 1000 * _LATENCY_SECONDS:
+        for image in images:
+            milliseconds.append(1000 * timeit.timeit(partial(pipeline.read_one, image), number=1))
+    return percentiles_of(milliseconds)
+
+
+def percentiles_of(milliseconds: Sequence[float]) -> tuple[float, ...]:
+    return tuple(np.percentile(milliseconds, PERCENTILES).round(3).tolist())
+
+
+def _typical(spec: Spec, lines: Sequence[Line]) -> list[Pixels]:
+    count = _WIDTHS // 2 if spec.task == "page" else _SAMPLE
+    sample = [load_image(line.image, array_colour(spec)) for line in spread(lines, count)]
+    sample.sort(key=lambda image: image.shape[1] / image.shape[0], reverse=True)
+    kept = min(count, _WIDTHS)
+    return [sample[(2 * n + 1) * len(sample) // (2 * kept)] for n in range(kept)]

@@ -3,6 +3,7 @@
 import shutil
 from importlib.metadata import distributions
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import onnx
@@ -11,24 +12,24 @@ from PIL import Image
 from edgeocr.bundle.folder import Bundle
 from edgeocr.bundle.manifest import FORMAT, Limits, Manifest, Provenance
 from edgeocr.data.images import load_image
-from edgeocr.data.samples import sample_lines
+from edgeocr.data.samples import sample_lines, sample_pages
 from edgeocr.devices.boards import Board
 from edgeocr.errors import GateError
 from edgeocr.export.tensorrt_rules import check_graph, float32_nodes
 from edgeocr.export.tracing import INPUT
 from edgeocr.export.variants import Variant
 from edgeocr.files import sha256_of
-from edgeocr.reading.pipeline import input_shapes
+from edgeocr.reading.batching import input_shapes
 from edgeocr.runtimes.session import SessionOptions
 from edgeocr.runtimes.tensorrt import trtexec_command
 
-_LIBRARIES = ("edgeocr", "torch", "onnx", "openvino", "nncf")
+_LIBRARIES = ("edgeocr", "torch", "onnx", "onnxsim", "onnxruntime", "openvino", "nncf")
 _SELF_CHECK_LINES = 6
 
 
 def library_versions() -> dict[str, str]:
     installed = ((each.name.lower(), each.version) for each in distributions())
-    return {name: version for name, version in sorted(installed) if name.startswith(_LIBRARIES)}
+    return {name: version for name, version in sorted(installed) if name in _LIBRARIES}
 
 
 def assemble(
@@ -64,20 +65,21 @@ def assemble(
 
 
 def _write_self_check(folder: Path, variant: Variant) -> dict[str, str]:
-    """The sample lines that the artefact is surest of, since those read alike on any machine."""
-    images = [
-        load_image(line.image, "grey") for line in sample_lines(8 * _SELF_CHECK_LINES, seed=1)
-    ]
+    """For lines, the samples that the artefact is surest of, which read alike on any machine."""
+    is_page = variant.artefact.spec.task == "page"
+    samples = sample_pages(1) if is_page else sample_lines(8 * _SELF_CHECK_LINES, seed=1)
+    images = [load_image(sample.image, "grey") for sample in samples]
     try:
         with variant.open() as pipeline:
-            readings = list(pipeline.read(images))
+            results: list[Any] = list(pipeline.read(images))
     except GateError:
         return {}  # The gate fails a bundle that has no self-check.
-    surest = sorted(zip(readings, images, strict=True), key=lambda pair: -pair[0].confidence)
+    pairs = list(zip(results, images, strict=True))
+    surest = pairs if is_page else sorted(pairs, key=lambda pair: -pair[0].confidence)
     expected = {}
-    for number, (reading, image) in enumerate(surest[:_SELF_CHECK_LINES]):
+    for number, (result, image) in enumerate(surest[:_SELF_CHECK_LINES]):
         Image.fromarray(image).save(folder / f"check-{number}.png")
-        expected[f"check-{number}.png"] = reading.text
+        expected[f"check-{number}.png"] = result.text
     return expected
 
 

@@ -14,7 +14,6 @@ from edgeocr.export.source import Source
 from edgeocr.progress import say
 from edgeocr.quantize.graphs import attribute, constants_of, int64s, open_in_memory
 from edgeocr.runtimes.session import Array
-from edgeocr.text.decoding import Decoding
 from edgeocr.text.spec import Spec
 
 _CLASSIFIERS = ("MatMul", "Gemm", "Conv")
@@ -49,12 +48,6 @@ class CutSource:
             say("The classifier's weights cannot be cut, so every class is still computed")
             graph = _with_classes_picked(whole, rows)
         return checked_and_simplified(graph, parity)
-
-    def keeping(self, charset: tuple[str, ...]) -> "CutSource":
-        return CutSource(self.whole, tuple(filter(set(self.charset).__contains__, charset)))
-
-    def searching(self, decoding: Decoding) -> Source:
-        return CutSource(self.whole.searching(decoding), self.charset)
 
     def _rows(self) -> list[int]:
         """Dictionaries may list a character twice, and the model may use either class."""

@@ -12,7 +12,7 @@ from edgeocr.errors import InputError
 from edgeocr.export.hints import Hints
 from edgeocr.export.imported import ImportedSource
 from edgeocr.export.presets import PLAIN, PRESETS, Preset, bucket_widths
-from edgeocr.gate.evaluate import read_texts
+from edgeocr.gate.evaluate import read_all
 from edgeocr.progress import say
 from edgeocr.text.metrics import score
 from edgeocr.text.spec import Spec
@@ -176,7 +176,7 @@ def _best_on(lines: Sequence[Line], candidates: Sequence[_Candidate], path: Path
     errors = {}
     for each in candidates:
         with each.source.open_original() as pipeline:
-            texts = read_texts(pipeline, trial, f"Trying {each.name}")
+            texts = read_all(pipeline, trial, f"Trying {each.name}")
         # On so few lines, characters tell presets apart better than words do.
         errors[each.name] = score(texts, labels, ignore_case=True).cer
     ranked = sorted(candidates, key=lambda each: errors[each.name])

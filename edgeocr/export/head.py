@@ -5,7 +5,7 @@ from onnx import ModelProto, TensorProto, helper
 from edgeocr.quantize.graphs import Rewrite
 
 
-def with_greedy_head(model: ModelProto) -> ModelProto:
+def with_greedy_head(model: ModelProto, keep_logits: bool = False) -> ModelProto:
     """Replace `logits` by `ids` and `confidences`, so that little leaves the runtime."""
     rewrite = Rewrite(model)
     for node in model.graph.node:
@@ -16,7 +16,8 @@ def with_greedy_head(model: ModelProto) -> ModelProto:
     probabilities = rewrite.add("Softmax", ["logits"], "head/probabilities", axis=2)
     rewrite.add("ReduceMax", [probabilities], "confidences", axes=[2], keepdims=0)
     outputs = rewrite.model.graph.output
-    del outputs[[output.name for output in outputs].index("logits")]
+    if not keep_logits:
+        del outputs[[output.name for output in outputs].index("logits")]
     for name, kind in (("ids", TensorProto.INT32), ("confidences", TensorProto.FLOAT)):
         outputs.append(helper.make_tensor_value_info(name, kind, ["batch", "steps"]))
     return rewrite.finish()

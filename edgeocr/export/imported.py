@@ -8,18 +8,14 @@ from onnx import ModelProto
 
 from edgeocr.data.images import Pixels
 from edgeocr.data.lines import Line
-from edgeocr.errors import InputError
-from edgeocr.export.cutting import CutSource
 from edgeocr.export.layer_norm import without_layer_norm_nodes
 from edgeocr.export.parity import Parity, checked_and_simplified
 from edgeocr.export.scores import Scores, with_log_probabilities
-from edgeocr.export.source import Source
 from edgeocr.models.recogniser import Recogniser
 from edgeocr.quantize.graphs import copy_of
 from edgeocr.reading.pipeline import Pipeline
 from edgeocr.runtimes.session import Array, RuntimeInfo
 from edgeocr.text.decoded import Outputs
-from edgeocr.text.decoding import Decoding
 from edgeocr.text.greedy import GreedyDecoder
 from edgeocr.text.spec import Spec
 
@@ -48,12 +44,6 @@ class ImportedSource:
             graph = self.scores.with_logits(without_layer_norm_nodes(self.convert()))
             self._checked.append(checked_and_simplified(graph, parity))
         return copy_of(self._checked[0])
-
-    def keeping(self, charset: tuple[str, ...]) -> Source:
-        return CutSource(self, charset)
-
-    def searching(self, decoding: Decoding) -> Source:
-        raise InputError("only an attention model has beam search in its graph")
 
     def open_original(self) -> Pipeline:
         """Reads as its own project does, with no export."""

@@ -14,8 +14,9 @@ from edgeocr.export.imported import ImportedSource
 from edgeocr.export.onnx_model import OnnxModel
 from edgeocr.export.source import Source, TorchSource
 from edgeocr.export.torch_module import recogniser_source
-from edgeocr.models.checkpoint import load_checkpoint, read_safetensors
+from edgeocr.models.checkpoint import architecture_of, load_checkpoint, read_safetensors
 from edgeocr.models.foreign.state_dict import StateDict, read_pickled_weights
+from edgeocr.models.unet import UNet
 from edgeocr.text.spec import Spec
 
 _PICKLES = (".pth", ".pt", ".bin", ".ckpt", ".pkl", ".tar")
@@ -50,6 +51,11 @@ def load_source(
                 raise InputError(f"{model} has its own Spec: drop --charset, --preset and --spec")
             return TorchSource(load_checkpoint(path))
     return settle(_StateDictModel(StateDict.identify(weights, path)), hints, lines)
+
+
+def finds_regions(model: str | os.PathLike[str]) -> bool:
+    """Whether it is a page model, which says how its data is to be read."""
+    return architecture_of(checkpoint_path(model)) == UNet.architecture
 
 
 class _StateDictModel:

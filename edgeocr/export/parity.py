@@ -39,6 +39,7 @@ class Parity:
         spread = [lines[index * len(lines) // 7] for index in range(7)]
         images = [load_line(line.image, spec) for line in spread]
         odd = spec.widths[len(spec.widths) // 4] + 5 if spec.widths[1:] else spec.widths[0]
+        odd = spec.widths[1] if spec.task == "page" else odd  # A U-Net halves it five times.
         try:
             model(stack([_filled(images[0], odd)], odd, spec))
         except InputError:  # Some models take only the widths that their Spec lists.

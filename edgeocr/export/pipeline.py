@@ -4,22 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 import msgspec
-import onnx
-from onnx import ModelProto
 
 from edgeocr.bundle.folder import Bundle
-from edgeocr.bundle.manifest import MANIFEST, Artefact, Limits, Provenance
+from edgeocr.bundle.manifest import MANIFEST, Limits, Provenance
 from edgeocr.bundle.staging import publish, workspace
-from edgeocr.calibration.selection import (
-    CALIBRATION_LINES,
-    TUNING_LINES,
-    Selection,
-    draw,
-    select,
-    set_aside,
-)
+from edgeocr.calibration.selection import Selection, draw, pool_size, select, set_aside
 from edgeocr.data.images import fingerprint
 from edgeocr.data.lines import Line
 from edgeocr.devices.boards import Board
@@ -27,21 +20,22 @@ from edgeocr.devices.remote.device import Device
 from edgeocr.devices.remote.tasks import DeviceGates, gate_on_devices, probe_devices
 from edgeocr.errors import InputError
 from edgeocr.export.assemble import assemble, library_versions, prepare_for_tensorrt
-from edgeocr.export.head import with_greedy_head
 from edgeocr.export.scoring import cost_of
+from edgeocr.export.shipping import shipping_of
 from edgeocr.export.source import Source
-from edgeocr.export.summary import with_summary
+from edgeocr.export.standalone import check_standalone
+from edgeocr.export.summary import pictures_of, with_summary
 from edgeocr.export.targets import Target, target_named
-from edgeocr.export.variants import Shipping, Tuning, Variant, VariantMaker
+from edgeocr.export.variants import Tuning, Variant, VariantMaker, source_variant
 from edgeocr.gate.compare import Baseline
-from edgeocr.gate.evaluate import open_for_scoring, read_texts
-from edgeocr.gate.judge import fair_lines, gate_baseline, judge
+from edgeocr.gate.evaluate import Readable, open_for_scoring, read_all
+from edgeocr.gate.judge import baseline_of, fair_lines, gate_baseline, judge
 from edgeocr.progress import say
-from edgeocr.reading.pipeline import Pipeline
 from edgeocr.report.devices import with_devices
-from edgeocr.report.outcome import Outcome, gate_outcome, report_path
+from edgeocr.report.files import write_reports
+from edgeocr.report.html import Evidence
+from edgeocr.report.outcome import Outcome, gate_outcome
 from edgeocr.text.decoding import Decoding
-from edgeocr.text.ngram import NGram
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,61 +59,49 @@ class Export:
     seed: int = 0
 
 
+class Reference(NamedTuple):
+    """A model that a gate compares against, and what it gave."""
+
+    variant: Variant
+    baseline: Baseline[Any]
+
+    @classmethod
+    def of(cls, source: Source, lines: Sequence[Line], limits: Limits, folder: Path) -> "Reference":
+        """Its graph is written in `folder`."""
+        say("Exporting to ONNX")
+        variant = source_variant(source, lines, folder)
+        with variant.open() as pipeline:
+            return cls(variant, gate_baseline(pipeline, lines, limits))
+
+
+class _Attempt(NamedTuple):
+    outcome: Outcome
+    evidence: Evidence
+    bundle: Bundle
+    devices: DeviceGates
+
+
 def export(job: Export) -> Outcome:
     """Write the report and, if `verdict.passed`, the bundle."""
-    target, source, limits = target_named(job.target), job.source, job.limits
-    job.decoding.check(source.spec, job.language_model is not None)
-    if job.board:
-        if target.runtime != "tensorrt":
-            raise InputError(f"--board is for the Jetson targets, not for {target.name}")
-        job.board.check_precision(target.precisions[0])
+    target = _checked_target(job)
     with workspace(job.out) as folder:
         probe_devices(job.devices, target.runtime)
-        pool, gate_lines = _divide(job, target)
-        used = tuple(sorted(fingerprint(line.image) for line in pool))
-        gate_lines = fair_lines(gate_lines, used)
-        say("Exporting to ONNX")
-        graph = source.graph(gate_lines)
-        shipping = _shipping(job, graph, gate_lines)
-        original = _write_source(graph, source, folder)
-        with original.open() as pipeline:
-            baseline = gate_baseline(pipeline, gate_lines, limits)
-            tuning = _tuning(job, pool, pipeline, baseline.ignore_case) if pool else None
-        provenance = Provenance(
-            source_sha256=source.sha256(),
-            exporter=source.exporter,
-            versions=library_versions(),
-            cost=cost_of(shipping.logits_graph, shipping.spec),
-            calibration_sha256=tuning.selection.sha256() if tuning else None,
-            used_lines=used,
-        )
-        maker = VariantMaker(target, shipping, folder, tuning)
-        for number, variant in enumerate(maker.best_first()):
-            staged = folder / f"bundle-{number}"
-            if target.runtime == "tensorrt" and not variant.shortfalls:
-                prepare_for_tensorrt(variant, job.board)
-            bundle = assemble(staged, target.name, variant, original, provenance, limits)
-            with open_for_scoring(Bundle.open(staged)) as reader:
-                judgement = judge(reader, baseline, limits, variant.shortfalls)
-            here, there = judgement.verdict, DeviceGates({})
-            if here.passed:
-                there = gate_on_devices(job.devices, bundle, gate_lines, limits)
-                there.raise_errors()
-                if there.passed:
-                    break
-                judgement = there.judgements[-1]
-        passed = judgement.verdict.passed
-        outcome = msgspec.structs.replace(
-            with_summary(gate_outcome(bundle, judgement), maker, original, variant, gate_lines),
-            bundle=str(job.out) if passed else None,
-            report=str(report := report_path(job.out, passed)),
-        )
-        outcome = with_devices(outcome, there)
-        outcome.save(report)
+        outcome, evidence, bundle, devices = _attempt(job, target, folder, None)
+        passed = outcome.passed
+        outcome = msgspec.structs.replace(outcome, bundle=str(job.out) if passed else None)
+        outcome = write_reports(outcome, job.out, evidence)
+        devices.raise_errors()
         if passed:
-            _remark_on_replacing(job.out, provenance)
-            publish(reduce(Bundle.record, [here, *there.verdicts], bundle).folder, job.out)
+            _remark_on_replacing(job.out, bundle.manifest.provenance)
+            publish(bundle.folder, job.out)
     return outcome
+
+
+def rehearse(job: Export, teacher: Reference) -> Outcome:
+    """An export that is gated against another model, and writes nothing."""
+    with TemporaryDirectory(prefix="edgeocr-") as folder:
+        outcome = _attempt(job, _checked_target(job), Path(folder), teacher).outcome
+    return msgspec.structs.replace(outcome, bundle=None)
 
 
 def spare_lines(
@@ -128,6 +110,62 @@ def spare_lines(
     """Labelled lines to choose a model's preprocessing on: not the gate's, where there are any."""
     given = calibration.tuning if isinstance(calibration, Selection) else calibration or ()
     return given if any(line.text for line in given) else set_aside(data, seed)[0]
+
+
+def _checked_target(job: Export) -> Target:
+    target, spec = target_named(job.target), job.source.spec
+    job.decoding.check(spec, job.language_model is not None)
+    if target.standalone:
+        check_standalone(spec, job.decoding)
+    if job.keep and spec.task == "page":
+        raise InputError("--keep-chars is for line models")
+    if job.board:
+        if target.runtime != "tensorrt":
+            raise InputError(f"--board is for the Jetson targets, not for {target.name}")
+        job.board.check_precision(target.precisions[0])
+    return target
+
+
+def _attempt(job: Export, target: Target, folder: Path, teacher: Reference | None) -> _Attempt:
+    source, limits = job.source, job.limits
+    pool, gate_lines = _divide(job, target)
+    used = tuple(sorted(fingerprint(line.image) for line in pool))
+    if teacher:
+        reference, original = teacher, source_variant(source, gate_lines, folder)
+    else:
+        reference = Reference.of(source, fair_lines(gate_lines, used), limits, folder)
+        original = reference.variant
+    baseline = reference.baseline
+    shipping = shipping_of(source, baseline.lines, job.keep, job.decoding, job.language_model)
+    with original.open() as pipeline:
+        tuning = _tuning(job, pool, pipeline, baseline.ignore_case) if pool else None
+    provenance = Provenance(
+        source_sha256=source.sha256(),
+        exporter=source.exporter,
+        versions=library_versions(),
+        cost=cost_of(shipping.logits_graph, shipping.spec),
+        calibration_sha256=tuning.selection.sha256() if tuning else None,
+        used_lines=used,
+    )
+    maker = VariantMaker(target, shipping, folder, tuning)
+    for number, variant in enumerate(maker.best_first()):
+        staged = folder / f"bundle-{number}"
+        if target.runtime == "tensorrt" and not variant.shortfalls:
+            prepare_for_tensorrt(variant, job.board)
+        bundle = assemble(staged, target.name, variant, original, provenance, limits)
+        with open_for_scoring(Bundle.open(staged)) as reader:
+            here = judge(reader, baseline, limits, variant.shortfalls)
+        there = DeviceGates({})
+        if here.verdict.passed:
+            there = gate_on_devices(job.devices, bundle, baseline.lines, limits)
+            # A device that did not answer says nothing against this variant.
+            if there.passed or len(there.judgements) < len(job.devices):
+                break
+    outcome = with_devices(gate_outcome(bundle, here), there)
+    outcome = with_summary(outcome, maker, source, reference.variant, variant, baseline.lines)
+    evidence = Evidence(baseline.lines, pictures_of(source, variant, outcome, baseline.lines))
+    bundle = reduce(Bundle.record, [here.verdict, *there.verdicts], bundle)
+    return _Attempt(outcome, evidence, bundle, there)
 
 
 def _remark_on_replacing(out: Path, provenance: Provenance) -> None:
@@ -144,55 +182,16 @@ def _divide(job: Export, target: Target) -> tuple[list[Line], Sequence[Line]]:
     if isinstance(given, Selection):
         return given.calibration + given.tuning, job.data
     pool, gate_lines = (given, job.data) if given else set_aside(job.data, job.seed)
-    return draw(pool, CALIBRATION_LINES + TUNING_LINES, job.seed), gate_lines
+    return draw(pool, pool_size(job.data), job.seed), gate_lines
 
 
-def _tuning(job: Export, pool: list[Line], source: Pipeline, ignore_case: bool) -> Tuning:
-    readings = read_texts(source, pool, "Reading the tuning lines")
+def _tuning(job: Export, pool: list[Line], source: Readable, ignore_case: bool) -> Tuning:
+    outputs = read_all(source, pool, "Reading the tuning lines")
     selection = job.calibration
     if not isinstance(selection, Selection):
-        selection = select(pool, readings, job.source.spec)
-    reading_of = dict(zip(map(id, pool), readings, strict=True))
-    baseline = Baseline(
-        selection.tuning, [reading_of[id(each)] for each in selection.tuning], ignore_case
-    )
+        texts = [each if isinstance(each, str) else "" for each in outputs]
+        selection = select(pool, texts, job.source.spec)
+    output_of = dict(zip(map(id, pool), outputs, strict=True))
+    tuned_on = [output_of[id(each)] for each in selection.tuning]
+    baseline = baseline_of(selection.tuning, tuned_on, source.spec, ignore_case)
     return Tuning(selection, baseline, job.limits.max_drop)
-
-
-def _shipping(job: Export, graph: ModelProto, lines: Sequence[Line]) -> Shipping:
-    source, decoding = job.source, job.decoding
-    if job.keep:
-        source = source.keeping(_kept_charset(job.keep, source.spec.charset))
-        graph = source.graph(lines)
-    spec = source.spec
-    if decoding.search == "greedy":
-        decodes = with_greedy_head(graph)
-    else:
-        decodes = graph if decoding.needs_logits(spec) else source.searching(decoding).graph(lines)
-    counts = None
-    if job.language_model:
-        labels = (line.text for line in lines if line.text)
-        counts = NGram.from_text_file(job.language_model, spec, without=labels).to_bytes()
-    differs = spec != job.source.native_spec or decoding.search != "greedy"
-    return Shipping(decodes, graph, spec, decoding, counts, differs)
-
-
-def _kept_charset(wanted: Sequence[str], charset: Sequence[str]) -> tuple[str, ...]:
-    kept = tuple(filter(set(wanted).__contains__, charset))
-    if not kept:
-        raise InputError("the model reads none of the characters to keep")
-    if absent := "".join(sorted(set(wanted) - set(kept))):
-        say(f"The model cannot read {len(absent)} of the characters to keep: {absent[:60]}")
-    return kept
-
-
-def _write_source(graph: ModelProto, source: Source, folder: Path) -> Variant:
-    artefact = Artefact(
-        runtime="onnxruntime",
-        precision="fp32",
-        graph="source.onnx",
-        spec=source.native_spec,
-        classes=len(source.spec.classes),
-    )
-    onnx.save(with_greedy_head(graph), folder / artefact.graph)
-    return Variant(folder, artefact, frozenset())

@@ -1,7 +1,7 @@
 """The model to export, whatever it came as."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import torch
@@ -15,6 +15,7 @@ from edgeocr.models.attention import AttentionRecogniser
 from edgeocr.models.checkpoint import weights_sha256
 from edgeocr.models.recogniser import Recogniser
 from edgeocr.models.transfer import with_charset
+from edgeocr.quantize.graphs import copy_of
 from edgeocr.text.decoded import Outputs
 from edgeocr.text.decoding import Decoding
 from edgeocr.text.spec import Spec
@@ -37,17 +38,17 @@ class Source(Protocol):
     def graph(self, lines: Sequence[Line]) -> ModelProto:
         """A float graph from `pixels` to `logits`, checked on some of these lines."""
 
-    def keeping(self, charset: tuple[str, ...]) -> "Source":
-        """The model with its classifier cut down to part of its charset."""
 
-    def searching(self, decoding: Decoding) -> "Source":
-        """The model with beam search in its graph. Only attention models do that."""
+def network_of(source: Source) -> Recogniser | None:
+    """None for a model that came as a graph."""
+    return getattr(source, "model", None)
 
 
 @dataclass(frozen=True)
 class TorchSource:
     model: Recogniser
     exporter = EXPORTER
+    _checked: list[ModelProto] = field(default_factory=list, repr=False, compare=False)
 
     @property
     def spec(self) -> Spec:
@@ -61,13 +62,16 @@ class TorchSource:
         return weights_sha256(self.model)
 
     def graph(self, lines: Sequence[Line]) -> ModelProto:
-        parity = Parity(self._run, self.spec, lines)
-        return checked_and_simplified(trace(self.model), parity)
+        if not self._checked:
+            parity = Parity(self._run, self.spec, lines)
+            self._checked.append(checked_and_simplified(trace(self.model), parity))
+        return copy_of(self._checked[0])
 
     def keeping(self, charset: tuple[str, ...]) -> "TorchSource":
         return TorchSource(with_charset(self.model, charset))
 
     def searching(self, decoding: Decoding) -> "TorchSource":
+        """With beam search in its graph."""
         assert isinstance(self.model, AttentionRecogniser)
         return TorchSource(self.model.with_beam(decoding.beam_width, decoding.length_penalty))
 

@@ -7,6 +7,7 @@ from onnx import ModelProto
 
 from edgeocr.errors import InputError
 from edgeocr.quantize.backend import Backend
+from edgeocr.quantize.onnxruntime import OnnxInt8
 from edgeocr.quantize.openvino import OpenVINOInt8
 from edgeocr.quantize.survey import Survey
 from edgeocr.quantize.tensorrt import TensorRTFp16, TensorRTInt8
@@ -26,6 +27,8 @@ class Target:
     """What writes the precisions that need calibration."""
     alternative: str | None = None
     """The target to suggest when this one fails."""
+    standalone: bool = False
+    """Whether an app uses the graph with no other file."""
 
 
 TARGETS = {
@@ -37,6 +40,7 @@ TARGETS = {
         Target("cpu", "openvino", ("fp32", "bf16", "int8", "int8+bf16"), OpenVINOInt8),
         Target("jetson-fp16", "tensorrt", ("fp16",), TensorRTFp16, "onnx"),
         Target("jetson-int8", "tensorrt", ("int8",), TensorRTInt8, "jetson-fp16"),
+        Target("mobile-int8", "onnxruntime", ("int8",), OnnxInt8, "onnx", standalone=True),
     )
 }
 

@@ -1,52 +1,50 @@
 """The graphs that a target could ship, each scored on the tuning lines."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import msgspec
 import onnx
-from onnx import ModelProto
 
 from edgeocr.bundle.manifest import Artefact
 from edgeocr.calibration.selection import Selection, batches_of
 from edgeocr.data.lines import Line
-from edgeocr.devices.throughput import lines_per_second
+from edgeocr.devices.throughput import latencies, lines_per_second
+from edgeocr.errors import GateError
+from edgeocr.export.head import with_greedy_head
+from edgeocr.export.shipping import Shipping
+from edgeocr.export.source import Source
+from edgeocr.export.standalone import make_standalone
 from edgeocr.export.targets import LEAST_LOWERED_SHARE, Target
 from edgeocr.files import temporary_sibling
 from edgeocr.gate.compare import Baseline, Comparison
-from edgeocr.gate.evaluate import read_or_fault
+from edgeocr.gate.judge import read_or_fault
 from edgeocr.progress import say
 from edgeocr.quantize import openvino
-from edgeocr.quantize.backend import Plan, Written
+from edgeocr.quantize.backend import Backend, Plan, Written
 from edgeocr.quantize.search import search
 from edgeocr.quantize.sensitivity import Sensitivity, rank_layers
 from edgeocr.quantize.survey import survey
-from edgeocr.reading.opening import must_simulate, open_artefact
+from edgeocr.reading.opening import must_simulate, open_artefact, pipeline_for
 from edgeocr.reading.pipeline import Pipeline
+from edgeocr.reading.segmenter import Segmenter
 from edgeocr.report.outcome import Trial
 from edgeocr.runtimes.openvino import has_bf16
 from edgeocr.runtimes.session import Precision
 from edgeocr.runtimes.table import RuntimeName
-from edgeocr.text.decoding import Decoding
-from edgeocr.text.spec import Spec
 
 LANGUAGE_MODEL = "language-model.bin"
-_RANKING_LINES = 24
+_RANKING_LINES, _RANKING_PAGES = 24, 2
+_LAYERS_ALWAYS_RANKED = 16
 
 
-@dataclass(frozen=True)
-class Shipping:
-    """The float model as it will be used: cut to its charset, and with its decoder."""
-
-    graph: ModelProto
-    logits_graph: ModelProto
-    spec: Spec
-    decoding: Decoding
-    language_model: bytes | None
-    differs: bool = False
-    """Whether it can read otherwise than the source even in float32."""
+class Timing(NamedTuple):
+    lines_per_second: float
+    latency_ms: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -74,29 +72,49 @@ class Variant:
             f"{self.artefact.precision}, and the target needs {LEAST_LOWERED_SHARE:.0f}%"
         ]
 
-    def open(self) -> Pipeline:
+    def open(self) -> Pipeline | Segmenter:
         simulate = must_simulate(self.artefact)
-        return Pipeline(*open_artefact(self.artefact, self.folder.joinpath, simulate=simulate))
+        return pipeline_for(*open_artefact(self.artefact, self.folder.joinpath, simulate=simulate))
 
-    def timed(self, lines: Sequence[Line]) -> "Variant":
-        with self.open() as pipeline:
-            return replace(self, speed=lines_per_second(pipeline, lines))
+    def lines_per_second(self, lines: Sequence[Line]) -> float | None:
+        """None for a graph that overflows."""
+        with self.open() as pipeline, suppress(GateError):
+            return lines_per_second(pipeline, lines)
+        return None
 
-    def summary(self) -> Trial:
+    def timing(self, lines: Sequence[Line]) -> Timing | None:
+        with self.open() as pipeline, suppress(GateError):
+            return Timing(lines_per_second(pipeline, lines), latencies(pipeline, lines))
+        return None
+
+    def summary(self, speed: float | None = None) -> Trial:
         return Trial(
             precision=self.artefact.precision,
             method=self.method,
             lowered_share=self.lowered_share,
             float_layers=len(self.float_layers),
             tuning_drop=self.tuning.drop if self.tuning else None,
-            lines_per_second=self.speed,
+            lines_per_second=speed,
         )
+
+
+def source_variant(source: Source, lines: Sequence[Line], folder: Path) -> Variant:
+    """The float model with its own preprocessing."""
+    artefact = Artefact(
+        runtime="onnxruntime",
+        precision="fp32",
+        graph="source.onnx",
+        spec=source.native_spec,
+        classes=len(source.spec.classes),
+    )
+    onnx.save(with_greedy_head(source.graph(lines)), folder / artefact.graph)
+    return Variant(folder, artefact, frozenset())
 
 
 @dataclass(frozen=True)
 class Tuning:
     selection: Selection
-    baseline: Baseline
+    baseline: Baseline[Any]
     max_drop: float
 
 
@@ -107,7 +125,10 @@ class VariantMaker:
     workspace: Path
     tuning: Tuning | None
     tried: list[Variant] = field(default_factory=list)
-    ranking: list[Sensitivity] = field(default_factory=list)
+    work: dict[str, float] = field(default_factory=dict)
+    """Each layer's percentage of the multiply-adds."""
+    _ranking: list[Sensitivity] = field(default_factory=list)
+    _backend: Backend | None = None
 
     def best_first(self) -> list[Variant]:
         """What to put before the gate, in order, until one passes."""
@@ -126,6 +147,21 @@ class VariantMaker:
             if variant.artefact.precision == "fp32"
             or (variant.tuning and variant.tuning.drop <= most)
         ]
+
+    def sensitivities(self) -> list[Sensitivity]:
+        """Those that the search needed, or else those that cost next to nothing to measure."""
+        if self._backend and len(self._backend.layers) <= _LAYERS_ALWAYS_RANKED:
+            return self._rank()
+        return self._ranking
+
+    def _rank(self) -> list[Sensitivity]:
+        assert self.tuning and self._backend
+        if not self._ranking:
+            spec = self.shipping.spec
+            count = _RANKING_PAGES if spec.task == "page" else _RANKING_LINES
+            few = batches_of(self.tuning.selection.calibration[:count], spec, size=4)
+            self._ranking = rank_layers(self._backend, self.shipping.logits_graph, few)
+        return self._ranking
 
     def _make(self, precision: Precision) -> Variant:
         if precision == "fp32":
@@ -154,7 +190,8 @@ class VariantMaker:
         shipping, lines = self.shipping, self.tuning.selection.calibration
         batches = batches_of(lines, shipping.spec)
         costs = survey(shipping.graph, batches)
-        backend = self.target.backend(shipping.graph, costs, batches)
+        self.work = {each.name: costs.share_of(frozenset([each.name])) for each in costs.layers}
+        self._backend = backend = self.target.backend(shipping.graph, costs, batches)
         precision: Precision = "int8" if "int8" in self.target.precisions else "fp16"
 
         def attempt(plan: Plan) -> Variant:
@@ -166,11 +203,7 @@ class VariantMaker:
             )
 
         def rank() -> list[Sensitivity]:
-            if self.loses_in_float:
-                return []
-            few = batches_of(lines[:_RANKING_LINES], shipping.spec, size=4)
-            self.ranking = rank_layers(backend, shipping.logits_graph, few)
-            return self.ranking
+            return [] if self.loses_in_float else self._rank()
 
         def allowed(lowered: frozenset[str]) -> bool:
             return costs.share_of(lowered) >= LEAST_LOWERED_SHARE
@@ -192,6 +225,8 @@ class VariantMaker:
         folder, shipping = temporary_sibling(self.workspace / "variant"), self.shipping
         folder.mkdir()
         written = write(folder)
+        if self.target.standalone:
+            make_standalone(folder / written.graph, shipping.spec)
         if shipping.language_model:
             (folder / LANGUAGE_MODEL).write_bytes(shipping.language_model)
         artefact = Artefact(
@@ -210,13 +245,14 @@ class VariantMaker:
         if self.tuning:
             baseline = self.tuning.baseline
             with variant.open() as pipeline:
-                texts, _ = read_or_fault(pipeline, baseline.lines, "Tuning")
-            variant = replace(variant, tuning=baseline.compare(texts))
+                outputs, _ = read_or_fault(pipeline, baseline, "Tuning")
+            variant = replace(variant, tuning=baseline.compare(outputs))
             say(f"Tried {variant.summary()}")
         self.tried.append(variant)
         return variant
 
     def _timed(self, variant: Variant) -> Variant:
         assert self.tuning
-        timed = self.tried[self.tried.index(variant)] = variant.timed(self.tuning.baseline.lines)
+        speed = variant.lines_per_second(self.tuning.baseline.lines)
+        timed = self.tried[self.tried.index(variant)] = replace(variant, speed=speed)
         return timed

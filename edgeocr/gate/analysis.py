@@ -43,11 +43,17 @@ def analyse(readings: Sequence[str], labels: Sequence[str], ignore_case: bool) -
         for number, name in enumerate(_BANDS)
         if len(rows := counts[bands == number])
     ]
+    commonest = confusions(readings, labels, ignore_case)
+    return Analysis(summarise(counts, ignore_case), by_length, commonest)
+
+
+def confusions(
+    readings: Sequence[str], labels: Sequence[str], ignore_case: bool
+) -> list[Confusion]:
     confused: Counter[tuple[str, str]] = Counter()
     for pair in zip(labels, readings, strict=True):
         label, reading = (" ".join(words_of(text, ignore_case)) for text in pair)
         for edit in Levenshtein.editops(label, reading):
             wanted = "" if edit.tag == "insert" else label[edit.src_pos]
             confused[wanted, "" if edit.tag == "delete" else reading[edit.dest_pos]] += 1
-    commonest = [Confusion(*pair, count) for pair, count in confused.most_common(_CONFUSIONS_KEPT)]
-    return Analysis(summarise(counts, ignore_case), by_length, commonest)
+    return [Confusion(*pair, count) for pair, count in confused.most_common(_CONFUSIONS_KEPT)]

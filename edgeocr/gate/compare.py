@@ -1,79 +1,109 @@
-"""The source model's readings of a set of lines, and how another graph's differ from them."""
+"""The source model's outputs on a set, and how another graph's differ from them."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeocr.bundle.manifest import Metric
 from edgeocr.data.lines import Line
-from edgeocr.text.metrics import Scores, count_lines, has_one_case, summarise, word_f1
+from edgeocr.gate.analysis import Confusion
 
 _RESAMPLES = 2000
 
+Output = TypeVar("Output")
+Counts = NDArray[np.int64]
+
 
 class Change(msgspec.Struct, frozen=True):
-    """A line that the artefact reads differently."""
+    """A line that the artefact reads differently, or a page whose mask differs."""
 
     line: str
     label: str | None
     source: str
     artefact: str
-    words_lost: int
+    lost: float
+    """Words, or points of a page's mean IoU."""
+
+
+class Group(msgspec.Struct, frozen=True):
+    """The two scores on one kind of line, or one class of region."""
+
+    name: str
+    count: int
+    source: float
+    artefact: float
+
+
+class Breakdown(msgspec.Struct, frozen=True):
+    groups: tuple[Group, ...] = ()
+    confusions: tuple[Confusion, ...] = ()
+    """From the source's characters to the artefact's."""
 
 
 @dataclass(frozen=True)
 class Comparison:
-    source: Scores
-    artefact: Scores
+    score: float
+    drop: float
     interval: tuple[float, float]
     standard_error: float
     changes: list[Change]
     """Worst first."""
 
+
+class Baseline(ABC, Generic[Output]):
+    """Each line or page adds a row of counts, and a score is a function of their sums."""
+
+    metric: Metric
+    ignore_case = False
+    words = 0
+
+    def __init__(self, lines: Sequence[Line], outputs: Sequence[Output]) -> None:
+        self.lines, self.outputs = lines, outputs
+        self._counts = self._count(outputs)
+        self.score = float(self._score(self._counts.sum(0)))
+
     @property
-    def drop(self) -> float:
-        return self.source.f1 - self.artefact.f1
+    def labelled(self) -> bool:
+        return "agreement" not in self.metric
 
-
-class Baseline:
-    def __init__(self, lines: Sequence[Line], readings: Sequence[str], ignore_case: bool | None):
-        self.lines = lines
-        self.readings = readings
-        labels = [line.text for line in lines if line.text is not None]
-        self.labelled = len(labels) == len(lines)
-        if ignore_case is None:
-            ignore_case = bool(labels) and has_one_case(labels)
-        self.ignore_case = ignore_case
-        self._references = [
-            reading if line.text is None else line.text
-            for line, reading in zip(lines, readings, strict=True)
-        ]
-        self._counts = count_lines(readings, self._references, ignore_case)
-        self.scores = summarise(self._counts, ignore_case)
-
-    def compare(self, readings: Sequence[str]) -> Comparison:
-        counts = count_lines(readings, self._references, self.ignore_case)
-        drops = _resampled_drops(self._counts, counts)
+    def compare(self, outputs: Sequence[Output]) -> Comparison:
+        counts = self._count(outputs)
+        drops = self._resampled_drops(counts)
         low, high = np.percentile(drops, (2.5, 97.5)).tolist()
-        lost = (self._counts[:, 0] - counts[:, 0]).tolist()
-        changes = [
-            Change(line.name, line.text, before, after, words)
-            for line, before, after, words in zip(
-                self.lines, self.readings, readings, lost, strict=True
-            )
-            if before != after
-        ]
-        changes.sort(key=lambda change: -change.words_lost)
-        artefact = summarise(counts, self.ignore_case)
-        return Comparison(self.scores, artefact, (low, high), float(drops.std()), changes)
+        changes = sorted(self._changes(outputs, counts), key=lambda change: -change.lost)
+        score = float(self._score(counts.sum(0)))
+        return Comparison(score, self.score - score, (low, high), float(drops.std()), changes)
 
+    def _resampled_drops(self, counts: Counts) -> NDArray[np.float64]:
+        # Lines with equal counts are interchangeable, so the cost does not grow with the set.
+        pairs = np.stack([self._counts, counts], axis=1)
+        kinds, frequencies = np.unique(pairs, axis=0, return_counts=True)
+        rng = np.random.default_rng(0)
+        draws = rng.multinomial(len(pairs), frequencies / len(pairs), _RESAMPLES)
+        scores = self._score(np.tensordot(draws, kinds, 1))
+        return scores[:, 0] - scores[:, 1]
 
-def _resampled_drops(source: NDArray[np.int64], artefact: NDArray[np.int64]) -> NDArray[np.float64]:
-    # Lines with equal counts are interchangeable, so the cost does not grow with the set.
-    pairs = np.hstack([source[:, :3], artefact[:, :3]])
-    kinds, frequencies = np.unique(pairs, axis=0, return_counts=True)
-    draws = np.random.default_rng(0).multinomial(len(pairs), frequencies / len(pairs), _RESAMPLES)
-    totals = draws @ kinds
-    return word_f1(totals[:, :3]) - word_f1(totals[:, 3:])
+    @abstractmethod
+    def require_evidence(self) -> None:
+        """Raise InputError if a gate against these outputs would prove nothing."""
+
+    @abstractmethod
+    def blanks(self) -> list[Output]:
+        """The outputs of a graph that gives nothing."""
+
+    @abstractmethod
+    def break_down(self, outputs: Sequence[Output]) -> Breakdown: ...
+
+    @abstractmethod
+    def _count(self, outputs: Sequence[Output]) -> Counts: ...
+
+    @abstractmethod
+    def _score(self, totals: NDArray[Any]) -> NDArray[np.float64]: ...
+
+    @abstractmethod
+    def _changes(self, outputs: Sequence[Output], counts: Counts) -> list[Change]: ...

@@ -1,6 +1,7 @@
 """Gating a finished bundle again, on whichever machine it is now."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 
 import msgspec
@@ -13,9 +14,11 @@ from edgeocr.errors import GateError
 from edgeocr.gate.evaluate import open_for_scoring
 from edgeocr.gate.judge import Judgement, fair_lines, gate_baseline, judge
 from edgeocr.progress import say
-from edgeocr.reading.opening import open_artefact
+from edgeocr.reading.opening import must_simulate, open_artefact, pipeline_for
+from edgeocr.reading.pages import PagePipeline
 from edgeocr.reading.pipeline import Pipeline
-from edgeocr.reading.reader import Reader
+from edgeocr.reading.reader import PageReader, Reader, RegionFinder
+from edgeocr.reading.segmenter import Segmenter
 from edgeocr.runtimes.machine import Machine
 
 
@@ -37,7 +40,7 @@ def gate_bundle(bundle: Bundle, lines: Sequence[Line], limits: Limits) -> Judgem
     manifest = bundle.manifest
     with open_for_scoring(bundle) as reader:
         lines = fair_lines(lines, manifest.provenance.used_lines)
-        with Pipeline(*open_artefact(manifest.source, bundle.verified)) as source:
+        with pipeline_for(*open_artefact(manifest.source, bundle.verified)) as source:
             baseline = gate_baseline(source, lines, limits)
         judgement = judge(reader, baseline, limits)
         verdict = judgement.verdict
@@ -47,12 +50,32 @@ def gate_bundle(bundle: Bundle, lines: Sequence[Line], limits: Limits) -> Judgem
         )
         if verdict.passed and (failures := _refusals(reader)):
             verdict = msgspec.structs.replace(verdict, passed=False, failures=failures)
-    return Judgement(verdict, judgement.changes)
+    return replace(judgement, verdict=verdict)
+
+
+def open_pair(lines: Bundle, pages: Bundle) -> PageReader:
+    """Whatever their verdicts, and simulated where a runtime is absent."""
+    simulate = any(must_simulate(each.manifest.artefact) for each in (lines, pages))
+    return PageReader(lines, pages, simulate=simulate, gated=False)
+
+
+def gate_pair(lines: Bundle, pages: Bundle, data: Sequence[Line], limits: Limits) -> Judgement:
+    """Two bundles end to end, against their two sources, by word F1 matched per page."""
+    with open_pair(lines, pages) as reader:
+        data = fair_lines(data, pages.manifest.provenance.used_lines)
+        with PagePipeline(
+            Segmenter(*open_artefact(pages.manifest.source, pages.verified)),
+            Pipeline(*open_artefact(lines.manifest.source, lines.verified)),
+        ) as source:
+            baseline = gate_baseline(source, data, limits)
+        judgement = judge(reader.reader, baseline, limits, whole=reader)
+    verdict = msgspec.structs.replace(judgement.verdict, simulated=reader.simulated)
+    return replace(judgement, verdict=verdict)
 
 
 def record(bundle: Bundle, *verdicts: Verdict) -> None:
-    # The built-in bundle is part of the installed package, and serves every project.
-    if bundle.folder == builtin.bundle_path(builtin.NAME):
+    # A built-in bundle is part of the installed package, and serves every project.
+    if bundle.folder in builtin.BUNDLES.values():
         return
     limits = bundle.manifest.limits
     if any(each.passed and each.limits.is_looser_than(limits) for each in verdicts):
@@ -82,7 +105,7 @@ def check_bundle(bundle: Bundle) -> SelfCheck:
     )
 
 
-def _refusals(reader: Reader) -> tuple[str, ...]:
+def _refusals(reader: Reader | RegionFinder) -> tuple[str, ...]:
     try:
         reader.check()
     except GateError as error:

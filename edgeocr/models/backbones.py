@@ -16,7 +16,9 @@ def _scaled(channels: int, scale: float) -> int:
     return max(8, round(channels * scale / 8) * 8)
 
 
-def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1) -> nn.Conv2d:
+def bare_conv(
+    inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1
+) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
 
 
@@ -39,9 +41,12 @@ class _SqueezeExcite(nn.Module):
 class _SeparableBlock(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
-        self.conv_dw, self.bn1 = _conv(inputs, inputs, 3, stride, inputs), nn.BatchNorm2d(inputs)
+        self.conv_dw, self.bn1 = (
+            bare_conv(inputs, inputs, 3, stride, inputs),
+            nn.BatchNorm2d(inputs),
+        )
         self.se = _SqueezeExcite(inputs, inputs // 4)
-        self.conv_pw, self.bn2 = _conv(inputs, outputs, 1), nn.BatchNorm2d(outputs)
+        self.conv_pw, self.bn2 = bare_conv(inputs, outputs, 1), nn.BatchNorm2d(outputs)
         self._residual = inputs == outputs and stride == 1
 
     def forward(self, maps: Tensor) -> Tensor:
@@ -54,10 +59,10 @@ class _MBConv(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
         wide = 6 * inputs
-        self.conv_pw, self.bn1 = _conv(inputs, wide, 1), nn.BatchNorm2d(wide)
-        self.conv_dw, self.bn2 = _conv(wide, wide, 3, stride, wide), nn.BatchNorm2d(wide)
+        self.conv_pw, self.bn1 = bare_conv(inputs, wide, 1), nn.BatchNorm2d(wide)
+        self.conv_dw, self.bn2 = bare_conv(wide, wide, 3, stride, wide), nn.BatchNorm2d(wide)
         self.se = _SqueezeExcite(wide, inputs // 4)
-        self.conv_pwl, self.bn3 = _conv(wide, outputs, 1), nn.BatchNorm2d(outputs)
+        self.conv_pwl, self.bn3 = bare_conv(wide, outputs, 1), nn.BatchNorm2d(outputs)
         self._residual = inputs == outputs and stride == 1
 
     def forward(self, maps: Tensor) -> Tensor:
@@ -85,14 +90,14 @@ class EfficientNetB2(Backbone):
         super().__init__()
         self.channels = _scaled(32, scale)
         self.conv_stem, self.bn1 = (
-            _conv(colours, self.channels, 3, 2),
+            bare_conv(colours, self.channels, 3, 2),
             nn.BatchNorm2d(self.channels),
         )
         self.blocks = nn.Sequential()
         for number, (channels, count, stride) in enumerate(self._STAGES):
             block = _MBConv if number else _SeparableBlock
             self.blocks.append(
-                _stage(block, self.channels, _scaled(channels, scale), count, stride)
+                stage_of(block, self.channels, _scaled(channels, scale), count, stride)
             )
             self.channels = _scaled(channels, scale)
 
@@ -104,11 +109,11 @@ class EfficientNetB2(Backbone):
 class _ResidualBlock(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
-        self.conv1, self.bn1 = _conv(inputs, outputs, 3, stride), nn.BatchNorm2d(outputs)
-        self.conv2, self.bn2 = _conv(outputs, outputs, 3), nn.BatchNorm2d(outputs)
+        self.conv1, self.bn1 = bare_conv(inputs, outputs, 3, stride), nn.BatchNorm2d(outputs)
+        self.conv2, self.bn2 = bare_conv(outputs, outputs, 3), nn.BatchNorm2d(outputs)
         self.downsample = nn.Sequential()
         if inputs != outputs or stride > 1:
-            self.downsample.extend([_conv(inputs, outputs, 1), nn.BatchNorm2d(outputs)])
+            self.downsample.extend([bare_conv(inputs, outputs, 1), nn.BatchNorm2d(outputs)])
         self._stride = stride
 
     def forward(self, maps: Tensor) -> Tensor:
@@ -123,11 +128,11 @@ class ResNet34(Backbone):
     def __init__(self, colours: int, scale: float) -> None:
         super().__init__()
         first, second, third, self.channels = (_scaled(n, scale) for n in (64, 128, 256, 512))
-        self.conv1, self.bn1 = _conv(colours, first, 7, 2), nn.BatchNorm2d(first)
-        self.layer1 = _stage(_ResidualBlock, first, first, 3, 1)
-        self.layer2 = _stage(_ResidualBlock, first, second, 4, 2)
-        self.layer3 = _stage(_ResidualBlock, second, third, 6, 1)
-        self.layer4 = _stage(_ResidualBlock, third, self.channels, 3, 1)
+        self.conv1, self.bn1 = bare_conv(colours, first, 7, 2), nn.BatchNorm2d(first)
+        self.layer1 = stage_of(_ResidualBlock, first, first, 3, 1)
+        self.layer2 = stage_of(_ResidualBlock, first, second, 4, 2)
+        self.layer3 = stage_of(_ResidualBlock, second, third, 6, 1)
+        self.layer4 = stage_of(_ResidualBlock, third, self.channels, 3, 1)
 
     def forward(self, images: Tensor) -> Tensor:
         maps: Tensor = functional.max_pool2d(self.bn1(self.conv1(images)).relu(), 3, 2, 1)
@@ -137,9 +142,9 @@ class ResNet34(Backbone):
 
 
 class VGG16(Backbone):
-    """With batch norm, and with only the first three poolings."""
+    """With batch norm, and for lines with only the first three poolings."""
 
-    def __init__(self, colours: int, scale: float) -> None:
+    def __init__(self, colours: int, scale: float, poolings: int = 3) -> None:
         super().__init__()
         self.channels = colours
         self.features = nn.Sequential()
@@ -151,14 +156,14 @@ class VGG16(Backbone):
                 convolution = nn.Conv2d(self.channels, outputs, 3, padding=1)
                 self.features.extend([convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)])
                 self.channels = outputs
-            self.features.append(nn.MaxPool2d(2) if number < 3 else nn.Identity())
+            self.features.append(nn.MaxPool2d(2) if number < poolings else nn.Identity())
 
     def forward(self, images: Tensor) -> Tensor:
         maps: Tensor = self.features(images)
         return maps
 
 
-def _stage(
+def stage_of(
     block: Callable[[int, int, int], nn.Module], inputs: int, outputs: int, count: int, stride: int
 ) -> nn.Sequential:
     rest = (block(outputs, outputs, 1) for _ in range(count - 1))

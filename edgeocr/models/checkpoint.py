@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import safetensors
@@ -17,12 +17,15 @@ from edgeocr.formats import decode_versioned
 from edgeocr.models.attention import AttentionRecogniser
 from edgeocr.models.crnn import CRNN
 from edgeocr.models.foreign.table import LAYOUTS
+from edgeocr.models.limits import input_limits, limit_inputs
 from edgeocr.models.recogniser import Recogniser
 from edgeocr.models.student import Student
+from edgeocr.models.unet import UNet
+from edgeocr.models.widths import Widths, narrow, narrowed_widths
 from edgeocr.text.spec import Spec
 
 FORMAT = 1
-_FAMILIES: tuple[type[Recogniser], ...] = (CRNN, Student, AttentionRecogniser, *LAYOUTS)
+_FAMILIES: tuple[type[Recogniser], ...] = (CRNN, Student, AttentionRecogniser, UNet, *LAYOUTS)
 ARCHITECTURES = {family.architecture: family for family in _FAMILIES}
 
 
@@ -31,6 +34,10 @@ class _Header(msgspec.Struct):
     architecture: str
     options: dict[str, Any]
     spec: Spec
+    widths: Widths = {}
+    """Of the layers that pruning narrowed."""
+    input_limits: dict[str, Annotated[float, msgspec.Meta(gt=0)]] = {}
+    """Of the layers that were fine-tuned for INT8."""
 
 
 def family_named(architecture: str) -> type[Recogniser]:
@@ -51,7 +58,14 @@ def build_model(architecture: str, spec: Spec, options: Mapping[str, Any]) -> Re
 
 
 def save_checkpoint(model: Recogniser, path: Path) -> None:
-    header = _Header(FORMAT, model.architecture, msgspec.to_builtins(model.options), model.spec)
+    header = _Header(
+        FORMAT,
+        model.architecture,
+        msgspec.to_builtins(model.options),
+        model.spec,
+        narrowed_widths(model),
+        input_limits(model),
+    )
     tensors = {name: _compact(tensor) for name, tensor in model.state_dict().items()}
     metadata = {"edgeocr": msgspec.json.encode(header).decode()}
     write_atomically(path, safetensors.torch.save(tensors, metadata))
@@ -82,6 +96,16 @@ def read_safetensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
         raise InputError(f"{path} is not a readable safetensors file: {error}") from error
 
 
+def architecture_of(path: Path) -> str | None:
+    """None for any file that is not a checkpoint. Loading it says what is wrong."""
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            header = (file.metadata() or {}).get("edgeocr", "")
+        return msgspec.json.decode(header, type=_Header).architecture
+    except (safetensors.SafetensorError, OSError, msgspec.DecodeError):
+        return None
+
+
 def load_checkpoint(path: Path) -> Recogniser:
     """The model in float32, ready to read."""
     tensors, metadata = read_safetensors(path)
@@ -89,6 +113,11 @@ def load_checkpoint(path: Path) -> Recogniser:
         raise InputError(f"{path} is not an edgeocr checkpoint: it does not name its architecture")
     header = decode_versioned(metadata["edgeocr"], _Header, FORMAT, path)
     model = build_model(header.architecture, header.spec, header.options)
+    try:
+        narrow(model, header.widths)
+        limit_inputs(model, header.input_limits)
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from error
     load_weights(model, tensors, path)
     return model.eval()
 

@@ -1,7 +1,5 @@
 """A picture of where hierarchical attention looks."""
 
-from pathlib import Path
-
 import cv2
 import numpy as np
 import torch
@@ -17,7 +15,11 @@ _ZOOM = 2
 _CAPTION_WIDTH = 48
 
 
-def draw_heat_maps(model: object, image: ImageSource, out: Path) -> None:
+def has_heat_maps(model: object) -> bool:
+    return isinstance(model, AttentionRecogniser) and model.alignment is not None
+
+
+def heat_map_sheet(model: object, image: ImageSource, most: int = 1000) -> Image.Image:
     """The line once for each character read, with that character's heat map on it."""
     if not isinstance(model, AttentionRecogniser) or model.alignment is None:
         raise InputError("only a checkpoint with hierarchical attention has heat maps")
@@ -30,7 +32,7 @@ def draw_heat_maps(model: object, image: ImageSource, out: Path) -> None:
         ids = [*model(pixels)[0].argmax(1).tolist(), spec.blank]
     size = (pixels.shape[2] * _ZOOM, spec.height * _ZOOM)
     picture = cv2.resize(pixels[0].float().mean(2).numpy(), size)[..., None]
-    shown = min(ids.index(spec.blank) + 1, heat_maps.shape[1])
+    shown = min(ids.index(spec.blank) + 1, heat_maps.shape[1], most)
     sheet = Image.new("RGB", (size[0] + _CAPTION_WIDTH, size[1] * shown), "white")
     for step in range(shown):
         heat = cv2.resize(heat_maps[0, step].numpy(), size)[..., None]
@@ -39,4 +41,4 @@ def draw_heat_maps(model: object, image: ImageSource, out: Path) -> None:
         caption = spec.classes[ids[step]] or "end"
         middle = (_CAPTION_WIDTH / 2, (step + 0.5) * size[1])
         ImageDraw.Draw(sheet).text(middle, caption, "black", anchor="mm", font_size=22)
-    sheet.save(out, "PNG")
+    return sheet

@@ -13,12 +13,14 @@ def load_pretrained(backbone: nn.Module, source: str) -> None:
     path = Path(source)
     tensors, _ = read_safetensors(path if path.suffix == ".safetensors" else _download(source))
     ours = backbone.state_dict()
-    fitted = {name: _centre(tensors[name], ours[name]) for name in ours if name in tensors}
+    fitted = {name: _fitted(tensors[name], ours[name]) for name in ours if name in tensors}
     load_weights(backbone, fitted, path)
 
 
-def _centre(theirs: Tensor, ours: Tensor) -> Tensor:
-    """Crop a 5x5 kernel to 3x3."""
+def _fitted(theirs: Tensor, ours: Tensor) -> Tensor:
+    """Crop a 5x5 kernel to 3x3, and sum a colour kernel for grey."""
+    if theirs.ndim == 4 and (theirs.shape[1], ours.shape[1]) == (3, 1):
+        theirs = theirs.sum(1, keepdim=True)
     if theirs.ndim != 4 or (margin := (theirs.shape[-1] - ours.shape[-1]) // 2) <= 0:
         return theirs
     return theirs[..., margin:-margin, margin:-margin]

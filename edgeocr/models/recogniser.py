@@ -1,4 +1,4 @@
-"""What every line recogniser has in common."""
+"""What every network has in common."""
 
 from typing import Annotated, ClassVar
 

@@ -3,9 +3,10 @@
 import torch
 
 from edgeocr.models.recogniser import Recogniser
+from edgeocr.reading.opening import pipeline_for
 from edgeocr.reading.pipeline import Pipeline
+from edgeocr.reading.segmenter import Segmenter
 from edgeocr.runtimes.session import Array, RuntimeInfo
-from edgeocr.text.greedy import GreedyDecoder
 
 
 class TorchSession:
@@ -35,5 +36,5 @@ class TorchSession:
         """The model belongs to the caller."""
 
 
-def torch_pipeline(model: Recogniser, autocast: torch.dtype | None = None) -> Pipeline:
-    return Pipeline(TorchSession(model, autocast), model.spec, GreedyDecoder(model.spec))
+def torch_pipeline(model: Recogniser, autocast: torch.dtype | None = None) -> Pipeline | Segmenter:
+    return pipeline_for(TorchSession(model, autocast), model.spec)

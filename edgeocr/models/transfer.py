@@ -3,7 +3,9 @@
 import msgspec
 import torch
 
+from edgeocr.models.limits import input_limits, limit_inputs
 from edgeocr.models.recogniser import Recogniser
+from edgeocr.models.widths import narrow, narrowed_widths
 
 
 def with_charset(model: Recogniser, charset: tuple[str, ...]) -> Recogniser:
@@ -11,6 +13,8 @@ def with_charset(model: Recogniser, charset: tuple[str, ...]) -> Recogniser:
     blank = 0 if model.spec.blank == 0 else len(charset)
     spec = msgspec.structs.replace(model.spec, charset=charset, blank=blank)
     moved = type(model)(spec, model.options)
+    narrow(moved, narrowed_widths(model))
+    limit_inputs(moved, input_limits(model))
     old_index = {text: index for index, text in enumerate(model.spec.classes)}
     new_rows = [index for index, text in enumerate(spec.classes) if text in old_index]
     old_rows = [old_index[spec.classes[index]] for index in new_rows]

@@ -111,14 +111,14 @@ def survey(model: ModelProto, batches: Sequence[Array]) -> Survey:
 
 
 def _handed_straight_on(model: ModelProto, weighted: Sequence[NodeProto]) -> set[str]:
-    """Tensors that reach a dense layer through nothing but ReLU and pooling, so stay in INT8."""
+    """Tensors that reach a dense layer through only ReLU, clipping or pooling, so stay in INT8."""
     tensors = {
         node.input[0]
         for node in weighted
         if node.op_type in DENSE and attribute(node, "group", 1) == 1
     }
     for node in reversed(model.graph.node):
-        if node.op_type in ("Relu", "MaxPool") and node.output[0] in tensors:
+        if node.op_type in ("Relu", "Clip", "MaxPool") and node.output[0] in tensors:
             tensors.add(node.input[0])
     return tensors
 

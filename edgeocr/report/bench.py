@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from edgeocr.devices.bench.result import Result
-from edgeocr.report.terminal import case_rule, figure, print_table
+from edgeocr.report.terminal import Table, figure, print_table
+from edgeocr.text.metrics import case_rule
 
 _YES_OR_NO = {True: "yes", False: "no", None: "-"}
 
@@ -35,10 +36,14 @@ _ROWS: dict[str, Callable[[Result], str]] = {
 }
 
 
-def print_results(results: Sequence[Result]) -> None:
+def result_rows(results: Sequence[Result]) -> Table:
     rows = [(name, *map(cell, results)) for name, cell in _ROWS.items()]
     measured = [row for row in rows if set(row[1:]) != {"-"}]
-    print_table(("", *(result.title for result in results)), measured)
+    return Table(("", *(result.title for result in results)), measured)
+
+
+def print_results(results: Sequence[Result]) -> None:
+    print_table(*result_rows(results))
     first = results[0]
     kind = "rendered sample lines" if first.workload.rendered else "lines"
     rule = "" if first.f1 is None else f", {case_rule(first.ignore_case)}"

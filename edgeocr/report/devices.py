@@ -10,7 +10,7 @@ from edgeocr.errors import EdgeOCRError
 from edgeocr.gate.judge import Judgement
 from edgeocr.gate.repeat import SelfCheck
 from edgeocr.report.outcome import DeviceVerdict, Outcome
-from edgeocr.report.terminal import print_table
+from edgeocr.report.terminal import drop_with_interval, print_table
 
 _NO_ANSWER = "NO ANSWER"
 
@@ -27,17 +27,16 @@ def with_devices(outcome: Outcome, gates: DeviceGates) -> Outcome:
         else:
             devices.append(DeviceVerdict(address, None, str(answer)))
             failures.append(f"{address}: no verdict came back")
-    worst = gates.judgements[-1]
+    # With no answer at all, the figures stay those of this machine.
+    worst = gates.judgements[-1] if gates.judgements else outcome
     return msgspec.structs.replace(
         outcome,
         verdict=msgspec.structs.replace(
             worst.verdict, passed=gates.passed, failures=tuple(failures)
         ),
         changes=tuple(worst.changes),
+        breakdown=worst.breakdown,
         devices=tuple(devices),
-        # This machine's speeds would pass for the device's.
-        source_lines_per_second=None,
-        lines_per_second=None,
     )
 
 
@@ -49,7 +48,6 @@ def print_devices(outcome: Outcome) -> None:
         if (verdict := each.verdict) is None:
             rows.append((each.device, "-", "-", "-", "-", "-", _NO_ANSWER))
             continue
-        low, high = verdict.drop_interval
         rows.append(
             (
                 each.device,
@@ -57,11 +55,11 @@ def print_devices(outcome: Outcome) -> None:
                 f"{verdict.runtime.runtime} {verdict.runtime.version}",
                 f"{verdict.baseline_f1:.2f}",
                 f"{verdict.f1:.2f}",
-                f"{verdict.drop:+.2f} ({low:+.2f} to {high:+.2f})",
+                drop_with_interval(verdict),
                 "PASSED" if verdict.passed else "FAILED",
             )
         )
-    metric = "Word F1" if outcome.verdict.metric == "f1" else "Agreement"
+    metric = outcome.verdict.metric_name
     print_table(("Device", "Machine", "Runtime", "Source", metric, "Drop (95%)", "Verdict"), rows)
     print("\nOn the worst of them:" if len(rows) > 1 else "")
 

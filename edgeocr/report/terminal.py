@@ -2,22 +2,30 @@
 
 import shlex
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
+import rich.table
 from rich import box
 from rich.console import Console
-from rich.table import Table
 
-from edgeocr.bundle.manifest import Cost
+from edgeocr.bundle.manifest import Cost, Verdict
 from edgeocr.gate.analysis import Analysis
+from edgeocr.gate.masks import Overlap
 from edgeocr.gate.repeat import SelfCheck
-from edgeocr.report.outcome import Outcome, lowered_name
+from edgeocr.report.outcome import Outcome, Shrinking, lowered_name
+from edgeocr.text.metrics import Scores, case_rule
 
 _MOST_LAYERS_NAMED = 5
 
 
+class Table(NamedTuple):
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """The first column is text, and the others are figures."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for number, heading in enumerate(headings):
         table.add_column(heading, justify="right" if number else "left", overflow="fold")
     for row in rows:
@@ -31,51 +39,105 @@ def figure(value: float | None, form: str) -> str:
     return "-" if value is None else format(value, form)
 
 
-def case_rule(ignore_case: bool) -> str:
-    return "ignoring case" if ignore_case else "case counts"
+def outcome_table(outcome: Outcome) -> Table:
+    return Table(
+        _headings(outcome), [_source_row("source (fp32)", outcome), _row(outcome.name, outcome)]
+    )
+
+
+def shrinking_table(shrinking: Shrinking) -> Table:
+    first = shrinking.results[0].outcome
+    rows = [(*_source_row("teacher (fp32)", first), "", "")]
+    for each in shrinking.results:
+        verdict = "PASSED" if each.outcome.passed else "FAILED"
+        rows.append(
+            (*_row(f"{each.name}, {first.name}", each.outcome), f"{each.parameters:,}", verdict)
+        )
+    return Table((*_headings(first), "Parameters", "Verdict"), rows)
+
+
+def _headings(outcome: Outcome) -> tuple[str, ...]:
+    verdict = outcome.verdict
+    return ("", verdict.metric_name, "Drop (95%)", f"{verdict.unit.title()}s/s", "MB")
+
+
+def _source_row(name: str, outcome: Outcome) -> tuple[str, ...]:
+    speed = figure(outcome.source_lines_per_second, ",.0f")
+    return (
+        name,
+        f"{outcome.verdict.baseline_f1:.2f}",
+        "",
+        speed,
+        f"{outcome.source_bytes / 1e6:.2f}",
+    )
+
+
+def _row(name: str, outcome: Outcome) -> tuple[str, ...]:
+    verdict, speed = outcome.verdict, figure(outcome.lines_per_second, ",.0f")
+    return (
+        name,
+        f"{verdict.f1:.2f}",
+        drop_with_interval(verdict),
+        speed,
+        f"{outcome.bytes / 1e6:.2f}",
+    )
+
+
+def drop_with_interval(verdict: Verdict) -> str:
+    low, high = verdict.drop_interval
+    return f"{verdict.drop:+.2f} ({low:+.2f} to {high:+.2f})"
+
+
+def print_shrinking(shrinking: Shrinking) -> None:
+    print_table(*shrinking_table(shrinking))
+    best = shrinking.best
+    print(f"\n{best.outcome.verdict.extent}.")
+    _print_verdict(best.outcome.verdict)
+    print(*filter(None, [shrinking.advice, f"Report: {shrinking.report}"]), sep="\n")
+    if shrinking.passed:
+        checkpoint, target = shlex.quote(best.checkpoint), best.outcome.target
+        print(f"Next: edgeocr export {checkpoint} --target {target} --data LINES")
+    else:
+        print(f"The weights are kept as {best.checkpoint}")
+
+
+def _print_verdict(verdict: Verdict) -> None:
+    where = "simulated in ONNX Runtime" if verdict.simulated else f"measured on {verdict.machine}"
+    print(f"{'PASSED' if verdict.passed else 'FAILED'}, {where}.")
+    for failure in verdict.failures:
+        print(f"  {failure}")
+
+
+def print_page_scores(scores: Scores, simulated: bool) -> None:
+    figures = (scores.f1, scores.precision, scores.recall)
+    print_table(("Word F1", "Precision", "Recall"), [[f"{value:.2f}" for value in figures]])
+    how = case_rule(scores.ignore_case) + "; simulated in ONNX Runtime" * simulated
+    print(f"\n{scores.lines:,} pages, {scores.words:,} words matched per page, {how}.")
+
+
+def print_overlap(overlap: Overlap, simulated: bool) -> None:
+    rows = [(name, f"{iou:.2f}") for name, iou in overlap.by_class.items()]
+    rows += [
+        ("Mean", f"{overlap.mean_iou:.2f}"),
+        ("Frequency-weighted", f"{overlap.weighted_iou:.2f}"),
+    ]
+    print_table(("Class", "IoU"), rows)
+    print(f"\n{overlap.pages:,} pages{'; simulated in ONNX Runtime' * simulated}.")
 
 
 def print_outcome(outcome: Outcome) -> None:
     verdict = outcome.verdict
-    if any(trial.lines_per_second for trial in outcome.trials):
+    if len({trial.precision for trial in outcome.trials if trial.lines_per_second}) > 1:
         _print_variants(outcome)
-    low, high = verdict.drop_interval
-    name = outcome.target
-    if not name.endswith(outcome.precision):
-        name += f" ({outcome.precision})"
-    print_table(
-        ("", "Word F1" if verdict.metric == "f1" else "Agreement", "Drop (95%)", "Lines/s", "MB"),
-        (
-            (
-                "source (fp32)",
-                f"{verdict.baseline_f1:.2f}",
-                "",
-                figure(outcome.source_lines_per_second, ",.0f"),
-                f"{outcome.source_bytes / 1e6:.2f}",
-            ),
-            (
-                name,
-                f"{verdict.f1:.2f}",
-                f"{verdict.drop:+.2f} ({low:+.2f} to {high:+.2f})",
-                figure(outcome.lines_per_second, ",.0f"),
-                f"{outcome.bytes / 1e6:.2f}",
-            ),
-        ),
-    )
-    print(
-        f"\n{verdict.lines:,} lines, {verdict.words:,} words, {case_rule(verdict.ignore_case)}; "
-        f"{verdict.changed_lines:,} lines changed."
-    )
+    print_table(*outcome_table(outcome))
+    print(f"\n{verdict.extent}; {verdict.changed_lines:,} {verdict.unit}s changed.")
     if outcome.lowered_share is not None:
         print(
             f"{outcome.lowered_share:.1f}% of multiply-adds run in "
             f"{lowered_name(outcome.precision)}; "
             f"{len(outcome.float_layers)} layer(s) stay in float."
         )
-    where = "simulated in ONNX Runtime" if verdict.simulated else f"measured on {verdict.machine}"
-    print(f"{'PASSED' if verdict.passed else 'FAILED'}, {where}.")
-    for failure in verdict.failures:
-        print(f"  {failure}")
+    _print_verdict(verdict)
     if outcome.sensitivity and not verdict.passed:
         print(f"Most sensitive: {', '.join([*outcome.sensitivity][:_MOST_LAYERS_NAMED])}")
     if outcome.advice:
@@ -89,6 +151,8 @@ def print_next_command(outcome: Outcome) -> None:
         print("No bundle was written.")
     elif outcome.verdict.simulated:
         print(f"Next, on the device: edgeocr gate {shlex.quote(outcome.bundle)} --data LINES")
+    elif outcome.verdict.unit == "page":
+        print(f"Next: edgeocr read builtin PAGE... --pages {shlex.quote(outcome.bundle)}")
     else:
         print(f"Next: edgeocr read {shlex.quote(outcome.bundle)} IMAGE...")
 
@@ -137,7 +201,7 @@ def print_analysis(analysis: Analysis, cost: Cost, simulated: bool) -> None:
 
 def _print_variants(outcome: Outcome) -> None:
     rows = [
-        (trial.precision, figure(trial.tuning_drop, "+.2f"), f"{trial.lines_per_second:,.0f}")
+        (trial.name, figure(trial.tuning_drop, "+.2f"), f"{trial.lines_per_second:,.0f}")
         for trial in outcome.trials
         if trial.lines_per_second
     ]

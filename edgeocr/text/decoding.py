@@ -39,6 +39,8 @@ class Decoding(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
     def check(self, spec: Spec, has_language_model: bool) -> None:
         """Raise InputError if these options do not suit the model or each other."""
+        if spec.task == "page" and self.search != "greedy":
+            raise InputError("--decoder is for line models")
         if spec.task == "attention" and self.search == "prefix":
             raise InputError("prefix search is for CTC models; use --decoder beam")
         if spec.task == "attention" and has_language_model:

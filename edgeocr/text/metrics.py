@@ -47,6 +47,10 @@ def has_one_case(labels: Iterable[str]) -> bool:
     return rarer <= _STRAY_LABELS * len(texts)
 
 
+def case_rule(ignore_case: bool) -> str:
+    return "ignoring case" if ignore_case else "case counts"
+
+
 def words_of(text: str, ignore_case: bool) -> list[str]:
     return unicodedata.normalize("NFC", text.casefold() if ignore_case else text).split()
 

@@ -8,21 +8,21 @@ from edgeocr.text.decoded import Decoded
 from edgeocr.text.spec import Spec
 
 
-def _overlap(spec: Spec) -> int:
-    return min(4 * spec.height, spec.widths[-1] // 2)
+def overlap_of(spec: Spec) -> int:
+    return min(spec.height // 4 if spec.task == "page" else 4 * spec.height, spec.widths[-1] // 2)
 
 
 def cut(line: Pixels, spec: Spec) -> list[Pixels]:
     widest, width = spec.widths[-1], line.shape[1]
     if width <= widest:
         return [line]
-    overlap = _overlap(spec)
+    overlap = overlap_of(spec)
     return [line[:, left : left + widest] for left in range(0, width - overlap, widest - overlap)]
 
 
 def join(pieces: Sequence[Decoded], spec: Spec) -> Decoded:
     """One reading from those of the pieces that `cut` gave."""
-    overlap = _overlap(spec)
+    overlap = overlap_of(spec)
     whole = Decoded([], [], [])
     for index, piece in enumerate(pieces):
         left = index * (spec.widths[-1] - overlap)

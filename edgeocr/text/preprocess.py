@@ -9,12 +9,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from edgeocr.data.images import ImageSource, Pixels, load_image
+from edgeocr.data.images import ImageSource, Pixels, load_image, name_of
 from edgeocr.errors import InputError
 from edgeocr.text.spec import Spec
 
 MAX_ASPECT = 2000
-_FILLS = {"grey": 128, "black": 0}
+MAX_PAGE_ASPECT = 40
+FILLS = {"grey": 128, "black": 0}
 _PIL_FILTERS = {"pil-bilinear": Image.Resampling.BILINEAR, "pil-bicubic": Image.Resampling.BICUBIC}
 _ROUNDINGS: dict[str, Callable[[float], int]] = {"up": math.ceil, "down": int}
 
@@ -24,7 +25,7 @@ def resize(pixels: Pixels, width: int, spec: Spec, height: int | None = None) ->
     if spec.resampler in _PIL_FILTERS:
         return np.asarray(Image.fromarray(pixels).resize(size, _PIL_FILTERS[spec.resampler]))
     # Bilinear is several times faster, and skips no pixel until the line shrinks by half.
-    averaged = spec.resampler == "area" and pixels.shape[0] > 2 * spec.height
+    averaged = spec.resampler == "area" and pixels.shape[0] > 2 * size[1]
     method = cv2.INTER_AREA if averaged else cv2.INTER_LINEAR
     return cast(Pixels, cv2.resize(pixels, size, interpolation=method))
 
@@ -33,6 +34,10 @@ def load_line(image: ImageSource, spec: Spec) -> Pixels:
     """The line at the network's height, with its aspect kept as far as the Spec allows."""
     pixels = load_image(image, spec.colour)
     height, width = pixels.shape[:2]
+    if spec.task == "page":
+        check_page_shape(image, pixels)
+        length = max(1, round(height * spec.height / width))
+        return cast(Pixels, cv2.transpose(resize(pixels, spec.height, spec, length)))
     if width > MAX_ASPECT * height:
         raise InputError(
             f"a line of {width}x{height} pixels is over {MAX_ASPECT} times as wide as it is high"
@@ -46,6 +51,15 @@ def load_line(image: ImageSource, spec: Spec) -> Pixels:
     rows = min(max(1, widest * height // width), spec.height)
     line[:rows] = resize(pixels, widest, spec, rows)
     return line
+
+
+def check_page_shape(image: ImageSource, pixels: Pixels) -> None:
+    height, width = pixels.shape[:2]
+    if height > MAX_PAGE_ASPECT * width:
+        raise InputError(
+            f"cannot read {name_of(image)}: a page of {width}x{height} pixels is over "
+            f"{MAX_PAGE_ASPECT} times as high as it is wide"
+        )
 
 
 def _rounded(exact: float, spec: Spec) -> int:
@@ -77,5 +91,5 @@ def stack(lines: Sequence[Pixels], width: int, spec: Spec) -> Pixels:
         elif spec.padding == "edge":
             slot[:, used:] = slot[:, used - 1 : used]
         else:
-            slot[:, used:] = _FILLS[spec.padding]
+            slot[:, used:] = FILLS[spec.padding]
     return batch

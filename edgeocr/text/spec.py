@@ -1,4 +1,4 @@
-"""All that is needed to feed a recogniser and read its output."""
+"""All that is needed to feed a network and read its output."""
 
 import math
 from bisect import bisect_left
@@ -12,10 +12,27 @@ from edgeocr.data.images import Colour
 DEFAULT_WIDTHS = (*range(32, 256, 16), *range(256, 512, 32), *range(512, 1281, 64))
 
 
+MOST_REGION_CLASSES = 100
+
+
+class PageLayout(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How a page model's mask is to be read."""
+
+    cell: Literal[2] = 2
+    """The side of one cell of the mask, in the network's pixels."""
+    holds_lines: bool = True
+    """Whether each region is one line. If not, it is split."""
+
+
 class Spec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    task: Literal["ctc", "attention"] = "ctc"
+    """A page is fed as a line is, once mirrored on its diagonal.
+
+    So `height` is the width that a page is scaled to, and `widths` are its padded heights.
+    """
+
+    task: Literal["ctc", "attention", "page"] = "ctc"
     charset: tuple[str, ...]
-    """The text of every class but the blank, in class order."""
+    """The text of every class but the blank, in class order. For pages, the classes' names."""
     blank: int = 0
     """Class index of CTC's blank, or of an attention decoder's end token."""
     height: int = 32
@@ -32,14 +49,18 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     """The only widths the network sees."""
     too_wide: Literal["pieces", "squeeze", "shrink"] = "pieces"
     """A line wider than the last is read in pieces, made narrower, or made smaller over black."""
+    layout: PageLayout = PageLayout()
 
     def __post_init__(self) -> None:
         if not self.charset:
             raise ValueError("the charset is empty")
         if not 0 <= self.blank <= len(self.charset):
             raise ValueError(f"blank must be from 0 to {len(self.charset)}, not {self.blank}")
-        if not 8 <= self.height <= 512:
-            raise ValueError(f"height must be from 8 to 512, not {self.height}")
+        least, most = (128, 2048) if self.task == "page" else (8, 512)
+        if not least <= self.height <= most:
+            raise ValueError(f"height must be from {least} to {most}, not {self.height}")
+        if self.task == "page" and len(self.charset) > MOST_REGION_CLASSES:
+            raise ValueError(f"a page model has at most {MOST_REGION_CLASSES} classes")
         if not self.widths or list(self.widths) != sorted(set(self.widths)):
             raise ValueError("widths must rise")
         if self.widths[0] < 8 or not 2 * self.height <= self.widths[-1] <= 16384:
@@ -59,6 +80,8 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     @property
     def classes(self) -> tuple[str, ...]:
         """The text of each class index; the blank's is empty."""
+        if self.task == "page":
+            return ("", *self.charset, *(f"{name} (rim)" for name in self.charset))
         return (*self.charset[: self.blank], "", *self.charset[self.blank :])
 
     def bucket(self, width: int) -> int:

@@ -109,9 +109,9 @@ AUGMENTATIONS: tuple[tuple[Callable[[Picture, Generator], Picture], float], ...]
 )
 
 
-def augment(line: Pixels, rng: Generator) -> Pixels:
-    """A damaged copy of the same size."""
+def augment(line: Pixels, rng: Generator, in_place: bool = False) -> Pixels:
+    """A damaged copy of the same size. `in_place` leaves every stroke where it was."""
     for change, chance in AUGMENTATIONS:
-        if rng.random() < chance:
+        if rng.random() < chance and not (in_place and change in (warp, elastic)):
             line = change(line, rng)
     return line

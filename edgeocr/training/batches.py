@@ -25,6 +25,8 @@ class Pick(NamedTuple):
 
     lines: NDArray[np.intp]
     widths: NDArray[np.intp]
+    in_place: bool = False
+    """Whether the strokes must stay where a teacher saw them."""
 
 
 class Batch(NamedTuple):
@@ -33,6 +35,17 @@ class Batch(NamedTuple):
     """Lines x longest label, filled up with the blank."""
     lengths: Tensor
     caseless: Tensor
+    taught: Tensor | None = None
+    """A teacher's probabilities as lines x steps x classes. Zero where it has nothing to say."""
+
+
+def mixed(is_real: NDArray[np.bool_], settings: Settings, rng: Generator) -> NDArray[np.intp]:
+    """One epoch's items: each real one, and synthetic ones to make up their share."""
+    real, synthetic = np.flatnonzero(is_real), np.flatnonzero(~is_real)
+    if not len(synthetic):
+        return real
+    wanted = round(len(real) * settings.synthetic_share / (1 - settings.synthetic_share))
+    return np.concatenate([real, np.resize(rng.permutation(synthetic), wanted)])
 
 
 def plan_epoch(
@@ -66,11 +79,10 @@ def plan_epoch(
 
 def load_batch(store: LineStore, pick: Pick, spec: Spec, rng: Generator | None) -> Batch:
     """The batch, augmented if there is an `rng`."""
-    images = [
-        resize(store.pixels(line), int(width), spec) for line, width in zip(*pick, strict=True)
-    ]
+    sized = zip(pick.lines, pick.widths, strict=True)
+    images = [resize(store.pixels(line), int(width), spec) for line, width in sized]
     if rng:
-        images = [augment(image, rng) for image in images]
+        images = [augment(image, rng, pick.in_place) for image in images]
     labels = [store.targets[line] for line in pick.lines]
     longest = max(1, *map(len, labels))
     return Batch(

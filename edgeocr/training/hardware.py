@@ -4,9 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import torch
 from torch import distributed
+
+Tensors = TypeVar("Tensors", bound=tuple[torch.Tensor | None, ...])
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,11 @@ class Hardware:
     def leads(self) -> bool:
         """Only the leading process validates, prints and writes."""
         return self.rank == 0
+
+    def on_device(self, batch: Tensors) -> Tensors:
+        """A named tuple of tensors."""
+        moved: list[Any] = [each if each is None else each.to(self.device) for each in batch]
+        return type(batch)(*moved)
 
     def leaders_value(self, value: float) -> float:
         """Clocks differ, and every process must take the same turn at the same step."""

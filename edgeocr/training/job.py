@@ -1,33 +1,34 @@
-"""`edgeocr train` as a function: the model, the data, the stages and the resume."""
+"""`edgeocr train` as a function: the model, the data and the stages."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-import msgspec
 import torch
 
 from edgeocr.data.lines import Line
+from edgeocr.data.pages import Page, require_regions
 from edgeocr.data.split import split_off
 from edgeocr.errors import InputError
 from edgeocr.gate.evaluate import labels_of
-from edgeocr.models.checkpoint import build_model, family_named, load_checkpoint, save_checkpoint
-from edgeocr.models.pretrained import load_pretrained
+from edgeocr.models.checkpoint import build_model, family_named, load_checkpoint
 from edgeocr.models.recogniser import Recogniser
 from edgeocr.models.transfer import with_charset
+from edgeocr.models.unet import PAGE_WIDTH, UNet, page_spec
+from edgeocr.pages.fields import reduced
 from edgeocr.progress import say
-from edgeocr.training.hardware import training_hardware
-from edgeocr.training.loop import Run
-from edgeocr.training.memory import recompute_activations
+from edgeocr.text.spec import Spec
+from edgeocr.training.fitting import Fitting, Trained, check_out, fit
+from edgeocr.training.hardware import Hardware
+from edgeocr.training.loop import Stage
+from edgeocr.training.page_stage import PageStage, PageStore
 from edgeocr.training.settings import Settings
 from edgeocr.training.stages import Lessons, recipe
-from edgeocr.training.state import Position, SavedState, state_path
 from edgeocr.training.store import LineStore
 
-_MOST_VALIDATION_LINES = 2000
+_MOST_HELD_OUT = {"lines": 2000, "pages": 40}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,12 +48,9 @@ class Job:
     pretrained: str | None = None
     """timm weights for the backbone."""
     resume: bool = False
-
-
-class Trained(msgspec.Struct):
-    checkpoint: str
-    f1: float
-    parameters: int
+    reduced_labels: bool = False
+    """For pages: all of a form's values share one class."""
+    page_width: int = PAGE_WIDTH
 
 
 def train(job: Job) -> Trained | None:
@@ -60,60 +58,62 @@ def train(job: Job) -> Trained | None:
 
     Under torchrun only the leading process has a result.
     """
-    settings, state_file = job.settings, state_path(job.out)
-    _check_out(job, state_file)
+    settings = job.settings
+    check_out(job.out, job.resume)
     data, validation = _hold_out(job)
+    torch.manual_seed(settings.seed)
+    if job.architecture == UNet.architecture:
+        return _train_on_pages(job, data, validation)
     sets = [*data, *job.synthetic]
     labels = [label for lines in sets for label in labels_of(lines)]
-    torch.manual_seed(settings.seed)
-    model = _starting_model(job, {*"".join(labels), *"".join(labels_of(validation))})
-    identity = (
-        model.architecture,
-        model.options,
-        model.spec,
-        labels,
-        labels_of(validation),
-        settings.seed,
-        settings.optimiser,
-    )
-    run_hash = hashlib.sha256(msgspec.json.encode(identity)).hexdigest()
-    saved = SavedState(state_file, run_hash) if state_file.exists() else None
-    if job.resume:
-        say(f"Resuming from {state_file}" if saved else "There is no run to resume: starting one")
-    if saved:
-        saved.restore_model(model)
-    elif job.pretrained:
-        load_pretrained(model.features, job.pretrained)
-    if settings.gradient_checkpointing:
-        recompute_activations(model.features)
-    lessons = Lessons(LineStore(sets, model), len(data), validation)
-    position = saved.position if saved else Position(run=run_hash)
-    with training_hardware(settings.mixed_precision) as hardware:
-        run = Run(model, hardware, position, state_file, partial(save_checkpoint, model, job.out))
-        run.through(recipe(model, settings, lessons, hardware, bool(job.start_from)), saved)
-    if not hardware.leads or position.best_score is None:
-        return None
-    parameters = sum(weight.numel() for weight in model.parameters())
-    return Trained(str(job.out), position.best_score, parameters)
+    characters = {*"".join(labels), *"".join(labels_of(validation))}
+    model = _starting_model(job, characters, family_named(job.architecture).default_spec)
+
+    def stages(hardware: Hardware) -> Sequence[Stage]:
+        lessons = Lessons(LineStore(sets, model), len(data), validation)
+        return recipe(model, settings, lessons, hardware, bool(job.start_from))
+
+    fitting = Fitting(model, settings, job.out, (labels, labels_of(validation)), job.pretrained)
+    return fit(fitting, stages)
 
 
-def _check_out(job: Job, state_file: Path) -> None:
-    if job.out.suffix != ".safetensors":
-        raise InputError(f"--out must name a .safetensors file, not {job.out}")
-    if state_file.exists() and not job.resume:
-        raise InputError(
-            f"an unfinished run left {state_file}: add --resume to go on, or delete that file"
-        )
-    if job.out.exists() and not state_file.exists():
-        raise InputError(f"{job.out} exists, and training would replace it: choose another --out")
+def _train_on_pages(
+    job: Job, data: list[Sequence[Line]], held_out: Sequence[Line]
+) -> Trained | None:
+    real, validation = _pages(data), _pages([held_out])
+    pages = real + _pages(job.synthetic)
+    regions = [each for page in pages + validation for each in page.regions or () if each.legible]
+    if job.charset:
+        raise InputError("a page model's classes are its annotations' labels: drop --charset")
+    classes = {reduced(each.label) if job.reduced_labels else each.label for each in regions}
+    holds_lines = all(each.is_line for each in regions)
+    spec = partial(page_spec, width=job.page_width, holds_lines=holds_lines)
+    model = _starting_model(job, classes, spec)
+    if model.spec.layout.holds_lines != holds_lines:
+        theirs = "blocks" if holds_lines else "single lines"
+        raise InputError(f"{job.start_from} finds {theirs}, unlike these pages' regions")
+
+    def stages(hardware: Hardware) -> Sequence[Stage]:
+        store = PageStore(pages, model.spec)
+        return [PageStage(job.settings, model, store, len(real), validation, hardware)]
+
+    outlines = [each.points for each in regions]
+    return fit(Fitting(model, job.settings, job.out, outlines, job.pretrained), stages)
 
 
-def _starting_model(job: Job, characters: set[str]) -> Recogniser:
+def _pages(sets: Sequence[Sequence[Line]]) -> list[Page]:
+    pages = [page for each in sets for page in each]
+    require_regions(pages)
+    return cast(list[Page], pages)
+
+
+def _starting_model(
+    job: Job, characters: set[str], spec_for: Callable[[tuple[str, ...]], Spec]
+) -> Recogniser:
     if not job.start_from:
         if not (charset := job.charset or tuple(sorted(characters))):
             raise InputError("every label is empty")
-        spec = family_named(job.architecture).default_spec(charset)
-        return build_model(job.architecture, spec, job.options)
+        return build_model(job.architecture, spec_for(charset), job.options)
     if job.options or job.pretrained:
         raise InputError("--from takes the options and weights of its checkpoint; give no others")
     model = load_checkpoint(job.start_from)
@@ -126,10 +126,11 @@ def _starting_model(job: Job, characters: set[str]) -> Recogniser:
 def _hold_out(job: Job) -> tuple[list[Sequence[Line]], Sequence[Line]]:
     if job.validation is not None:
         return list(job.data), job.validation
-    most = _MOST_VALIDATION_LINES // len(job.data)
+    unit = "pages" if job.architecture == UNet.architecture else "lines"
+    most = max(1, _MOST_HELD_OUT[unit] // len(job.data))
     parts = [split_off(lines, min(most, len(lines) // 10), job.settings.seed) for lines in job.data]
     validation = [line for held_out, _ in parts for line in held_out]
     if not validation:
-        raise InputError("there are too few lines to hold some out for validation: give --val")
-    say(f"Holding out {len(validation):,} lines for validation")
+        raise InputError(f"there are too few {unit} to hold some out for validation: give --val")
+    say(f"Holding out {len(validation):,} {unit} for validation")
     return [rest for _, rest in parts], validation

@@ -8,6 +8,9 @@ from edgeocr.text.spec import Spec
 from edgeocr.training.batches import Batch
 from edgeocr.training.settings import Settings
 
+TEMPERATURE = 2.0
+"""Softens a teacher's probabilities, so that its second choices count."""
+
 
 class TextLoss(nn.Module):
     """Losses in float32 log space, one for each line.
@@ -30,7 +33,7 @@ class TextLoss(nn.Module):
         log_probabilities = logits.float().log_softmax(-1)
         # CTC takes time for every class it is given, and a batch uses few.
         blank = batch.targets.new_tensor([self._blank])
-        used, places = torch.cat([blank, batch.targets.flatten()]).unique(return_inverse=True)
+        used, places = torch.unique(torch.cat([blank, batch.targets.flatten()]), True, True)
         chosen = self._of_classes(log_probabilities, used, batch)
         targets = places[1:].view_as(batch.targets)
         steps = torch.full_like(batch.lengths, logits.shape[1])
@@ -51,6 +54,15 @@ class TextLoss(nn.Module):
         counted = torch.arange(steps, device=logits.device) <= batch.lengths[:, None]
         right = self._of_classes(log_probabilities, targets[..., None], batch)[..., 0]
         return self._shape(-(right * counted).sum(1), -(log_probabilities.mean(2) * counted).sum(1))
+
+    def imitation(self, logits: Tensor, batch: Batch) -> Tensor | float:
+        """How far each step is from the teacher's."""
+        if batch.taught is None:
+            return 0.0
+        ours = (logits.float() / TEMPERATURE).log_softmax(-1)
+        return functional.kl_div(ours, batch.taught[:, : ours.shape[1]], reduction="none").sum(
+            (1, 2)
+        )
 
     def _of_classes(self, log_probabilities: Tensor, classes: Tensor, batch: Batch) -> Tensor:
         """The log probabilities of some classes, each with its twin's where case is unknown."""

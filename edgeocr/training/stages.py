@@ -4,26 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
 from msgspec.structs import replace
 from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn.functional import smooth_l1_loss
 
 from edgeocr.data.lines import Line
-from edgeocr.gate.evaluate import labels_of, read_texts
+from edgeocr.gate.evaluate import ignores_case, labels_of, read_all
 from edgeocr.models.attention import AttentionRecogniser
 from edgeocr.models.recogniser import Recogniser
 from edgeocr.models.session import torch_pipeline
-from edgeocr.text.metrics import has_one_case, score
-from edgeocr.training.batches import Batch, Pick, load_batch, plan_epoch
+from edgeocr.text.metrics import score
+from edgeocr.training.batches import Batch, Pick, load_batch, mixed, plan_epoch
 from edgeocr.training.hardware import Hardware
 from edgeocr.training.losses import TextLoss
 from edgeocr.training.settings import Settings
 from edgeocr.training.store import LineStore
+from edgeocr.training.taught import TaughtLogits
 
 _CTC_WEIGHT = 0.3
 _BACKBONE_SHARE = 0.08
+_SHARE_AS_TAUGHT = 0.4
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Lessons:
     real_sets: int
     """The store's first sets are real, and the rest synthetic."""
     validation: Sequence[Line]
+    taught: TaughtLogits | None = None
 
 
 class CTCObjective(nn.Module):
@@ -43,7 +45,8 @@ class CTCObjective(nn.Module):
         self.loss = TextLoss(model.spec, settings)
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.loss.ctc(self.model(batch.pixels), batch)
+        logits = self.model(batch.pixels)
+        return self.loss.ctc(logits, batch) + self.loss.imitation(logits, batch)
 
 
 class AttentionObjective(nn.Module):
@@ -62,6 +65,7 @@ class AttentionObjective(nn.Module):
         encoded = model.encode(features, model.steps(batch.pixels.shape[2]))
         logits = model.guided_logits(encoded.memory, batch.targets)
         losses = self.loss.cross_entropy(logits, batch) + _CTC_WEIGHT * ctc
+        losses = losses + self.loss.imitation(logits, batch)
         if encoded.counted is not None:
             lengths = batch.lengths.float()
             losses = losses + smooth_l1_loss(encoded.counted, lengths, reduction="none", beta=0.2)
@@ -79,27 +83,36 @@ class LineStage:
     readable: bool = True
 
     def plan(self, progress: float, rng: Generator) -> Sequence[Sequence[Pick]]:
-        store, share = self.lessons.store, self.settings.synthetic_share
-        is_real = store.set_numbers < self.lessons.real_sets
-        lines, synthetic = np.flatnonzero(is_real), np.flatnonzero(~is_real)
-        if len(synthetic):
-            wanted = round(len(lines) * share / (1 - share))
-            lines = np.concatenate([lines, np.resize(rng.permutation(synthetic), wanted)])
-        return plan_epoch(store, lines, self.model.spec, self.settings, progress, rng)
+        store, spec, settings = self.lessons.store, self.model.spec, self.settings
+        lines = mixed(store.set_numbers < self.lessons.real_sets, settings, rng)
+        if not (self.lessons.taught and spec.task == "ctc"):
+            return plan_epoch(store, lines, spec, settings, progress, rng)
+        # A CTC teacher's steps fit a line only as it saw it, so just some lines are shown that way.
+        as_seen = rng.random(len(lines)) < _SHARE_AS_TAUGHT
+        unmoved = replace(settings, augment=False, squeeze=1.0)
+        steps = plan_epoch(store, lines[~as_seen], spec, settings, progress, rng) + [
+            [pick._replace(in_place=True) for pick in step]
+            for step in plan_epoch(store, lines[as_seen], spec, unmoved, progress, rng)
+        ]
+        return [steps[index] for index in rng.permutation(len(steps))]
 
     def load(self, pick: Pick, rng: Generator) -> Batch:
         damage = rng if self.settings.augment else None
-        batch = load_batch(self.lessons.store, pick, self.model.spec, damage)
-        return Batch(*(tensor.to(self.hardware.device) for tensor in batch))
+        lessons, model = self.lessons, self.model
+        batch = load_batch(lessons.store, pick, model.spec, damage)
+        if lessons.taught and (pick.in_place or model.spec.task == "attention"):
+            lines = [lessons.store.lines[index] for index in pick.lines]
+            steps = model.steps(batch.pixels.shape[2])
+            batch = batch._replace(taught=lessons.taught.probabilities(lines, steps))
+        return self.hardware.on_device(batch)
 
     def validate(self) -> float | None:
         if not self.readable:
             return None
         lines = self.lessons.validation
         with torch_pipeline(self.model, self.hardware.autocast) as pipeline:
-            texts = read_texts(pipeline, lines, "Validating")
-        labels = labels_of(lines)
-        return score(texts, labels, has_one_case(labels)).f1
+            texts = read_all(pipeline, lines, "Validating")
+        return score(texts, labels_of(lines), ignores_case(lines)).f1
 
 
 def recipe(

@@ -1,6 +1,5 @@
-"""Training lines, decoded once and kept in a temporary file, so that a large set fits."""
+"""Training lines, decoded and spelt once."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -17,6 +16,7 @@ from edgeocr.progress import say, track
 from edgeocr.text.charset import describe_characters, unknown_characters
 from edgeocr.text.metrics import has_one_case
 from edgeocr.text.preprocess import load_line
+from edgeocr.training.spool import Spool
 
 
 class LineStore:
@@ -24,16 +24,18 @@ class LineStore:
 
     def __init__(self, sets: Sequence[Sequence[Line]], model: Recogniser) -> None:
         self._spec = spec = model.spec
+        self.classes = len(spec.classes)
         self.targets: list[list[int]] = []
         self.caseless: list[bool] = []
         """Whether the line comes from a set whose labels say nothing about letter case."""
         widths: list[int] = []
         least_widths: list[int] = []
         set_numbers: list[int] = []
+        self.lines: list[Line] = []
         too_narrow: list[str] = []
         too_wide: list[str] = []
         steps = np.array([model.steps(width) for width in spec.widths])
-        with tempfile.TemporaryFile() as file:
+        with Spool() as self._pixels:
             for number, lines in enumerate(sets):
                 labels = labels_of(lines)
                 caseless = has_one_case(labels)
@@ -47,7 +49,8 @@ class LineStore:
                     elif spec.widths.index(spec.bucket(width)) < least_bucket:
                         too_narrow.append(line.name)
                     else:
-                        file.write(pixels.tobytes())
+                        self._pixels.add(pixels)
+                        self.lines.append(line)
                         widths.append(width)
                         least_widths.append(min(width, spec.widths[least_bucket]))
                         set_numbers.append(number)
@@ -61,19 +64,13 @@ class LineStore:
                     say(f"Left out {len(names):,} line(s) {why}, such as {names[0]}")
             if not widths:
                 raise InputError("no line is left to train on")
-            file.flush()
-            self._pixels = np.asarray(np.memmap(file, np.uint8, "r"))
         self.widths = np.array(widths)
         self.least_widths = np.array(least_widths)
         """How far each line can be squeezed and still have a step for each character."""
         self.set_numbers = np.array(set_numbers)
-        self._ends = np.cumsum(self.widths) * spec.height * spec.channels
 
     def pixels(self, index: int) -> Pixels:
-        spec = self._spec
-        flat = self._pixels[self._ends[index - 1] if index else 0 : self._ends[index]]
-        shape = (spec.height, -1) if spec.channels == 1 else (spec.height, -1, spec.channels)
-        return flat.reshape(shape)
+        return self._pixels[index]
 
     def _encode(self, labels: Sequence[str], caseless: bool) -> list[list[int]]:
         classes = {text: index for index, text in enumerate(self._spec.classes)}

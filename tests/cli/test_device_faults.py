@@ -40,7 +40,7 @@ def judging(changes=(), **fields):
     return replying(value={"verdict": verdict, "changes": changes})
 
 
-STRANGER = {"line": "99999", "label": "", "source": "a", "artefact": "b", "words_lost": 1}
+STRANGER = {"line": "99999", "label": "", "source": "a", "artefact": "b", "lost": 1}
 FAULTS = {
     "silent": (lambda: "true", "no reply came"),
     "cut short": (lambda: judging().replace("]}}'", "'"), "garbled"),

@@ -7,30 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-import torch
 
 from edgeocr import Reader
-from edgeocr.builtin import checkpoint_path
 from edgeocr.bundle.folder import Bundle
-from edgeocr.models.checkpoint import load_checkpoint, save_checkpoint
+from tests.fakes.hostile import hostile_to_int8
 
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
-
-
-def hostile_to_int8(layers):
-    """The built-in model, reading as well as ever, with one huge channel ahead of these layers."""
-    model = load_checkpoint(checkpoint_path("builtin"))
-    with torch.no_grad():
-        for index in layers:
-            norm, following = model.features[index - 1][1], model.features[index][0]
-            channel = norm.bias.argmax()
-            norm.weight[channel] *= 2000
-            norm.bias[channel] *= 2000
-            following.weight[:, channel] /= 2000
-    save_checkpoint(model, Path("hostile.safetensors"))
-    return "hostile.safetensors"
 
 
 @pytest.mark.parametrize("target", ["cpu-int8", "jetson-int8"])
@@ -41,12 +25,16 @@ def test_a_damaged_model_fails_and_spares_the_earlier_bundle(cli, exported, samp
         finished = cli("export", model, "--target", target, "--data", sample_folder, "--out", out)
         assert finished.code == 1
         assert "FAILED" in finished.out and "Most sensitive: /features" in finished.out
+        assert f"edgeocr shrink MODEL --method quantise --target {target}" in finished.out
     assert contents("out") == earlier
     left = sorted(path.name for path in Path().iterdir())
-    assert left == ["fresh.failed.json", "hostile.safetensors", "out", "out.failed.json"]
+    reports = [
+        f"{out}.failed.{form}" for out in ("fresh", "out") for form in ("html", "json", "md")
+    ]
+    assert left == sorted([*reports, "hostile.safetensors", "out"])
     report = json.loads(Path("out.failed.json").read_text())
     assert report["baseline_f1"] > 95 and report["drop"] > 20
-    assert report["changes"][0]["words_lost"] > 0
+    assert report["changes"][0]["lost"] > 0
 
 
 @pytest.mark.parametrize("target", ["cpu-int8", "jetson-int8"])

@@ -18,7 +18,7 @@ from edgeocr.devices.image_files import file_content
 from edgeocr.devices.telemetry import Telemetry
 from edgeocr.devices.throughput import spread
 from edgeocr.errors import InputError, UnavailableError
-from edgeocr.reading.pipeline import input_shapes
+from edgeocr.reading.batching import input_shapes
 
 SETTINGS = Settings(
     workload=Workload(lines=2, digest="", rendered=False), ignore_case=False, seconds=3

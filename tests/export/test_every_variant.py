@@ -9,15 +9,16 @@ from edgeocr.data.lines import Line
 from edgeocr.data.samples import draw_line
 from edgeocr.export.assemble import prepare_for_tensorrt
 from edgeocr.export.head import with_greedy_head
+from edgeocr.export.shipping import Shipping
 from edgeocr.export.source import TorchSource
 from edgeocr.export.targets import TARGETS
-from edgeocr.export.variants import Shipping, Tuning, VariantMaker
-from edgeocr.gate.compare import Baseline
-from edgeocr.gate.evaluate import read_texts
+from edgeocr.export.variants import Tuning, VariantMaker
+from edgeocr.gate.evaluate import read_all
+from edgeocr.gate.texts import TextBaseline
 from edgeocr.models.checkpoint import load_checkpoint
 from edgeocr.models.session import torch_pipeline
 from edgeocr.quantize import survey
-from edgeocr.reading.pipeline import input_shapes
+from edgeocr.reading.batching import input_shapes
 from edgeocr.runtimes.session import SessionOptions
 from edgeocr.text.decoding import Decoding
 from edgeocr.training.job import Job, train
@@ -62,10 +63,10 @@ def learnt(request, tmp_path_factory):
 
 
 def build(target, shipping, folder):
-    tuning = Tuning(Selection(LINES, LINES), Baseline(LINES, TEXTS, False), 0.5)
+    tuning = Tuning(Selection(LINES, LINES), TextBaseline(LINES, TEXTS, shipping.spec, False), 0.5)
     (variant,) = VariantMaker(TARGETS[target], shipping, folder, tuning).best_first()
     with variant.open() as pipeline:
-        assert tuple(read_texts(pipeline, LINES, "Reading")) == TEXTS
+        assert tuple(read_all(pipeline, LINES, "Reading")) == TEXTS
     if variant.artefact.runtime == "tensorrt":
         prepare_for_tensorrt(variant, None)
         options = SessionOptions(variant.artefact.precision, input_shapes(shipping.spec)[:6])
@@ -75,10 +76,10 @@ def build(target, shipping, folder):
 
 def test_it_learns_a_tiny_set(learnt):
     with torch_pipeline(learnt[0].model) as pipeline:
-        assert tuple(read_texts(pipeline, LINES, "Reading")) == TEXTS
+        assert tuple(read_all(pipeline, LINES, "Reading")) == TEXTS
 
 
-@pytest.mark.parametrize("target", ["onnx", "cpu-fp32", "cpu-int8", "jetson-fp16", "jetson-int8"])
+@pytest.mark.parametrize("target", sorted(TARGETS.keys() - {"cpu"}))
 def test_every_target_reads_it(learnt, target, tmp_path, monkeypatch):
     # Layers this small gain nothing by INT8, and would all be left in float.
     monkeypatch.setattr(survey, "_COST_PER_LAYER", 0)

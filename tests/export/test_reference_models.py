@@ -14,10 +14,10 @@ from edgeocr.export.pipeline import Export, export
 from edgeocr.export.scoring import open_source
 from edgeocr.export.targets import TARGETS
 from edgeocr.export.tensorrt_rules import check_graph
-from edgeocr.gate.evaluate import labels_of, read_texts
+from edgeocr.gate.evaluate import labels_of, read_all
 from edgeocr.quantize.backend import Plan
 from edgeocr.quantize.survey import survey
-from edgeocr.reading.pipeline import input_shapes
+from edgeocr.reading.batching import input_shapes
 from edgeocr.reading.reader import Reader
 from edgeocr.runtimes.session import SessionOptions
 from edgeocr.text.metrics import score
@@ -33,7 +33,7 @@ MODELS = {
 
 def f1_of(pipeline, lines):
     with pipeline:
-        return score(read_texts(pipeline, lines, "Reading"), labels_of(lines), ignore_case=True).f1
+        return score(read_all(pipeline, lines, "Reading"), labels_of(lines), ignore_case=True).f1
 
 
 @pytest.mark.parametrize("name", MODELS)

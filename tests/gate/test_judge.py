@@ -7,9 +7,9 @@ from edgeocr.data.images import fingerprint
 from edgeocr.data.lines import Line
 from edgeocr.errors import InputError
 from edgeocr.gate.analysis import analyse
-from edgeocr.gate.compare import Baseline
 from edgeocr.gate.judge import fair_lines, gate_baseline
-from tests.fakes.recogniser import bar_pipeline, bars
+from edgeocr.gate.texts import TextBaseline
+from tests.fakes.recogniser import SPEC, bar_pipeline, bars
 
 
 def make_lines(count, label=lambda text: text):
@@ -24,7 +24,7 @@ def test_the_drop_lies_in_its_interval_which_narrows_with_more_lines():
         lines = make_lines(count)
         labels = [line.text for line in lines]
         damaged = ["x" if index % 20 == 0 else text for index, text in enumerate(labels)]
-        comparison = Baseline(lines, labels, None).compare(damaged)
+        comparison = TextBaseline(lines, labels, SPEC, None).compare(damaged)
         low, high = comparison.interval
         assert comparison.drop == pytest.approx(5)
         assert low < 5 < high
@@ -37,7 +37,7 @@ def test_the_drop_lies_in_its_interval_which_narrows_with_more_lines():
 def test_the_interval_is_paired_so_shared_errors_do_not_widen_it():
     lines = make_lines(600)
     readings = ["x" if index % 2 else line.text for index, line in enumerate(lines)]
-    assert Baseline(lines, readings, None).compare(readings).interval == (0, 0)
+    assert TextBaseline(lines, readings, SPEC, None).compare(readings).interval == (0, 0)
 
 
 def test_used_lines_and_repeats_never_count_towards_a_gate():
@@ -59,7 +59,7 @@ def test_lines_without_labels_are_scored_against_the_source():
     lines = make_lines(500, lambda text: None)
     with bar_pipeline() as source:
         baseline = gate_baseline(source, lines, Limits())
-        assert (baseline.labelled, baseline.scores.f1) == (False, 100)
+        assert (baseline.labelled, baseline.score) == (False, 100)
         with pytest.raises(InputError, match="needs 500"):
             gate_baseline(source, lines[:499], Limits())
         with pytest.raises(InputError, match="--min-f1 needs a label"):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgeocr.errors import GateError, InputError
-from edgeocr.reading.pipeline import input_shapes
+from edgeocr.reading.batching import input_shapes
 from tests.fakes.recogniser import SPEC, BarSession, bar_pipeline, bars
 
 texts = st.text("abcdefgh", max_size=120)

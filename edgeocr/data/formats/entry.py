@@ -31,6 +31,25 @@ class Entry(NamedTuple):
     corners: Corners | None = None
 
 
+TEXT_CLASS = "text"
+Points = tuple[tuple[float, float], ...]
+
+
+class Region(NamedTuple):
+    place: str
+    label: str
+    points: Points
+    """Its outline, as x and y."""
+    text: str | None = None
+    is_line: bool = False
+    """Whether the format says that it holds one line."""
+    legible: bool = True
+
+
+def box_points(left: float, top: float, right: float, bottom: float) -> Points:
+    return ((left, top), (right, top), (right, bottom), (left, bottom))
+
+
 def bad_entry(path: Path, place: str, problem: str) -> InputError:
     return InputError(f"{path}, {place}: {problem}")
 

@@ -8,7 +8,7 @@ import msgspec
 
 from edgeocr.data.crops import rectangle
 from edgeocr.data.formats import json_labels
-from edgeocr.data.formats.entry import Entry
+from edgeocr.data.formats.entry import Entry, Region, bad_entry, box_points
 from edgeocr.data.textfile import read_text
 from edgeocr.errors import InputError
 
@@ -20,6 +20,8 @@ class _Word(msgspec.Struct):
 
 class _Field(msgspec.Struct):
     words: list[_Word]
+    box: tuple[float, float, float, float] | None = None
+    label: str = "other"
 
 
 class _Page(msgspec.Struct):
@@ -30,12 +32,25 @@ def recognises(head: str) -> bool:
     return re.search(r'"form"\s*:\s*\[', head) is not None
 
 
-def read(path: Path) -> Iterator[Entry]:
+def _fields(path: Path) -> list[_Field]:
     try:
-        page = msgspec.convert(json_labels.parse(path, read_text(path)), _Page, strict=False)
+        return msgspec.convert(json_labels.parse(path, read_text(path)), _Page, strict=False).form
     except msgspec.ValidationError as error:
         raise InputError(f"{path} is not a FUNSD annotation: {error}") from error
-    words = (word for field in page.form for word in field.words)
+
+
+def regions(path: Path) -> Iterator[Region]:
+    """Questions, answers and headers. Other text counts as background."""
+    for number, field in enumerate(_fields(path), 1):
+        if not field.box or not all(abs(value) < 1e6 for value in field.box):
+            raise bad_entry(path, f"field {number}", "it has no box in pixels")
+        if (label := field.label.lower()) != "other":
+            text = " ".join(word.text for word in field.words)
+            yield Region(f"field {number}", label, box_points(*field.box), text)
+
+
+def read(path: Path) -> Iterator[Entry]:
+    words = (word for field in _fields(path) for word in field.words)
     for number, word in enumerate(words, 1):
         if not all(abs(value) < 1e6 for value in word.box):
             raise InputError(f"{path}, word {number}: the box is not in pixels")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from edgeocr.data.formats.cells import quoted_by_spreadsheet, unquote
-from edgeocr.data.formats.entry import Entry, bad_entry
+from edgeocr.data.formats.entry import TEXT_CLASS, Entry, Region, bad_entry
 from edgeocr.data.textfile import read_text
 
 _NUMBER = r' *("?)(-?\d{1,6}(?:\.\d+)?)"? *'
@@ -20,6 +20,15 @@ def recognises(head: str) -> bool:
 
 
 def read(path: Path) -> Iterator[Entry]:
+    return (entry for entry in _boxes(path) if entry.text.strip() not in _UNREADABLE)
+
+
+def regions(path: Path) -> Iterator[Region]:
+    for place, text, _, corners in _boxes(path):
+        yield Region(place, TEXT_CLASS, corners or (), text, True, text.strip() not in _UNREADABLE)
+
+
+def _boxes(path: Path) -> Iterator[Entry]:
     entries = []
     all_quoted = True
     for number, line in enumerate(read_text(path).split("\n"), 1):
@@ -37,5 +46,4 @@ def read(path: Path) -> Iterator[Entry]:
     if all(map(_SCRIPT.match, texts)):
         texts = [text.partition(",")[2] for text in texts]
     for entry, text in zip(entries, texts, strict=True):
-        if text.strip() not in _UNREADABLE:
-            yield entry._replace(text=text)
+        yield entry._replace(text=text)

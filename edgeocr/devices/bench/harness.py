@@ -17,6 +17,7 @@ from edgeocr.devices.bench.result import Latency, Result, Settings, Soak, Stages
 from edgeocr.devices.bench.worker import Streamed
 from edgeocr.devices.image_files import file_content
 from edgeocr.devices.telemetry import Telemetry, record_telemetry
+from edgeocr.devices.throughput import percentiles_of
 from edgeocr.errors import UnavailableError
 from edgeocr.progress import say, track
 from edgeocr.runtimes.table import missing
@@ -120,7 +121,13 @@ class _Entrant:
             target=self._bundle.manifest.target,
             lines_per_second=rate,
             rounds=tuple(run.lines_per_second for run in rounds),
-            latency_ms=Latency(p50=p50, p90=p90, p99=p99, samples=len(self._latencies)),
+            latency_ms=Latency(
+                p50=p50,
+                p90=p90,
+                p99=p99,
+                samples=len(self._latencies),
+                percentiles=percentiles_of(self._latencies),
+            ),
             stages_ms=Stages(*map(fmean, by_stage)),
             cold_start_seconds=self._worker.cold_start_seconds,
             peak_memory_mb=rounds[-1].streamed.peak_memory_mb,

@@ -34,6 +34,8 @@ class Latency(msgspec.Struct, frozen=True, kw_only=True):
     p90: float
     p99: float
     samples: int
+    percentiles: tuple[float, ...] = ()
+    """At 0, 5, ... 95 and 99."""
 
 
 class Stages(msgspec.Struct, frozen=True):

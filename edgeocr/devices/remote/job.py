@@ -13,7 +13,9 @@ import msgspec
 
 from edgeocr.bundle.folder import Bundle
 from edgeocr.bundle.manifest import FORMAT, MANIFEST, Limits
+from edgeocr.data.formats.entry import Region
 from edgeocr.data.lines import Line
+from edgeocr.data.pages import Page
 from edgeocr.devices.bench.result import Settings
 from edgeocr.devices.image_files import file_content
 from edgeocr.devices.replies import OutdatedError
@@ -36,6 +38,8 @@ class Order(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     runtimes: tuple[RuntimeName, ...]
     bundles: int
     labels: tuple[str | None, ...]
+    regions: tuple[tuple[Region, ...] | None, ...]
+    """For each image, if they are pages."""
     limits: Limits | None
     settings: Settings | None
 
@@ -68,6 +72,7 @@ def _members(job: Job) -> Iterator[tuple[str, bytes]]:
         runtimes=tuple(job.runtimes),
         bundles=len(job.bundles),
         labels=tuple(line.text for line in job.lines),
+        regions=tuple(page.regions for page in job.lines if isinstance(page, Page)),
         limits=job.limits,
         settings=job.settings,
     )

@@ -10,6 +10,7 @@ from typing import IO, cast
 
 from edgeocr.bundle.folder import Bundle
 from edgeocr.data.lines import Line
+from edgeocr.data.pages import page_of
 from edgeocr.devices.bench.harness import bench_files
 from edgeocr.devices.remote.job import Order, bundle_folders, image_files, unpack
 from edgeocr.devices.replies import OutdatedError, reply, replying_with_failure
@@ -60,6 +61,9 @@ def _carry_out(order: Order, folder: Path) -> object:
             Line(str(number), image, label, "")
             for number, (image, label) in enumerate(zip(images, order.labels, strict=True))
         ]
+        if order.regions:
+            pairs = zip(lines, images, order.regions, strict=True)
+            lines = [page_of(line.name, image, regions) for line, image, regions in pairs]
         return gate_bundle(bundles[0], lines, order.limits)
     assert order.settings
     return bench_files(bundles, images, order.labels, order.settings)

@@ -1,7 +1,7 @@
 """The gate, the self-check and the benchmark, on devices."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -103,7 +103,7 @@ def _trusted(device: Device, answer: Judgement, lines: Sequence[Line]) -> Judgem
     if verdict.passed == bool(verdict.failures) or any(c.line not in names for c in answer.changes):
         return _garbled(device)
     changes = [msgspec.structs.replace(each, line=names[each.line]) for each in answer.changes]
-    return Judgement(verdict, changes)
+    return replace(answer, changes=changes)
 
 
 def _garbled(device: Device) -> UnavailableError:

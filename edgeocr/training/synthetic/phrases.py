@@ -4,7 +4,9 @@ import string
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from random import Random
+from typing import Literal
 
+ValueKind = Literal["name", "address", "word", "words", "phone", "date", "reference", "price"]
 ASCII = string.ascii_letters + string.digits + string.punctuation
 
 _MARKED = (
@@ -17,6 +19,8 @@ _CODES = (
     *("(######-A)", "###-###-####", "(###) ###-####", "##-#### ####", "+## ###-#######", "AAA"),
     *("****####", "AA/##/####", "XXXXXXXX", "XXXX-XXXX", "XXXXX", "000#########", "A.A.", "##-##"),
 )
+_PHONES = ("###-###-####", "(###) ###-####", "##-#### ####", "0#########")
+_REFERENCES = ("AA-#####", "########", "AA/##/####")
 _CODE_LETTERS = {
     "#": string.digits,
     "A": string.ascii_uppercase,
@@ -31,8 +35,12 @@ def words_of(text: str) -> list[str]:
     return text.split()
 
 
+def _filled(pattern: str, rng: Random) -> str:
+    return "".join(rng.choice(_CODE_LETTERS.get(slot, slot)) for slot in pattern)
+
+
 def _code(rng: Random) -> str:
-    return "".join(rng.choice(_CODE_LETTERS.get(slot, slot)) for slot in rng.choice(_CODES))
+    return _filled(rng.choice(_CODES), rng)
 
 
 def _number(rng: Random) -> str:
@@ -97,6 +105,24 @@ class Phrasebook(ABC):
         if case < 0.66:
             return " ".join(word[:1].upper() + word[1:] for word in text.split(" "))
         return text[0].upper() + text[1:] if case < 0.76 else text
+
+    def value(self, kind: ValueKind, rng: Random) -> str:
+        """What a form's field of this kind might be filled with."""
+        if kind in ("phone", "reference"):
+            return _filled(rng.choice(_PHONES if kind == "phone" else _REFERENCES), rng)
+        if kind in ("date", "price"):
+            return (
+                self._date(rng)
+                if kind == "date"
+                else rng.choice(self.currencies).format(self.amount(rng))
+            )
+        count = {"name": 2, "words": rng.randint(2, 4)}.get(kind, 1)
+        text = (
+            self._address(rng)
+            if kind == "address"
+            else " ".join(self.word(rng) for _ in range(count))
+        )
+        return text.capitalize() if kind == "words" else string.capwords(text)
 
     def _words(self, count: int, rng: Random) -> str:
         return self.word(rng) + "".join(self.joiner(rng) + self.word(rng) for _ in range(count - 1))

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
@@ -44,7 +44,7 @@ _FONTS_TRIED_PER_LINE = 100
 @dataclass(frozen=True)
 class Rendered:
     labels: Path
-    lines: int
+    count: int
     fonts: int
     families: list[str]
     word_source: str
@@ -152,6 +152,35 @@ def _require_shaping(alphabet: str) -> None:
         )
 
 
+def materials(
+    out: Path,
+    count: int,
+    seed: int,
+    language: str,
+    corpus: Path | None,
+    fonts: Sequence[Path] | None,
+) -> tuple[Phrasebook | Corpus, FontShelf, Rendered]:
+    """The texts and fonts to render into `out`, and what will then have been rendered."""
+    language = language.lower()
+    if language not in LANGUAGES:
+        raise InputError(f"unknown language {language!r}. Choose from: {', '.join(LANGUAGES)}.")
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} exists and is not an empty folder. Choose another --out.")
+    texts: Phrasebook | Corpus
+    if corpus is None:
+        texts = LANGUAGES[language]()
+        faces = _faces(fonts or (), language, texts.alphabet)
+    else:
+        faces = _faces(fonts or (), language, "")
+        texts = Corpus(corpus, faces, seed)
+    _require_shaping(texts.alphabet)
+    families = sorted({face.family for face in faces})
+    say(f"Fonts: {len(faces)}. Families: {len(families)}. Text: {texts.word_source}.")
+    skipped = texts.skipped if isinstance(texts, Corpus) else 0
+    rendered = Rendered(out, count, len(faces), families, texts.word_source, skipped)
+    return texts, FontShelf(faces), rendered
+
+
 def render_lines(
     out: Path,
     count: int,
@@ -163,28 +192,12 @@ def render_lines(
     workers: int = 1,
 ) -> Rendered:
     """Write `count` line images and then `labels.txt` into `out`, which must be new or empty."""
-    language = language.lower()
-    if language not in LANGUAGES:
-        raise InputError(f"unknown language {language!r}. Choose from: {', '.join(LANGUAGES)}.")
     if not 1 <= count <= MAX_LINES:
         raise InputError(f"the count must be from 1 to {MAX_LINES:,}, not {count:,}")
     if workers < 1:
         raise InputError(f"there must be at least 1 worker, not {workers}")
     try:
-        if out.exists() and (not out.is_dir() or any(out.iterdir())):
-            raise InputError(f"{out} exists and is not an empty folder. Choose another --out.")
-        texts: Phrasebook | Corpus
-        if corpus is None:
-            texts = LANGUAGES[language]()
-            faces = _faces(fonts or (), language, texts.alphabet)
-        else:
-            faces = _faces(fonts or (), language, "")
-            texts = Corpus(corpus, faces, seed)
-        _require_shaping(texts.alphabet)
-        families = sorted({face.family for face in faces})
-        say(f"Fonts: {len(faces)}. Families: {len(families)}. Text: {texts.word_source}.")
-        labels = _write(_Job(out, count, seed, texts, FontShelf(faces)), workers)
+        texts, shelf, rendered = materials(out, count, seed, language, corpus, fonts)
+        return replace(rendered, labels=_write(_Job(out, count, seed, texts, shelf), workers))
     except OSError as error:
         raise InputError(f"{error.filename or out}: {error.strerror}") from error
-    skipped = texts.skipped if isinstance(texts, Corpus) else 0
-    return Rendered(labels, count, len(faces), families, texts.word_source, skipped)

@@ -1,0 +1,95 @@
+"""The gate's measure for page models: mean IoU, in points."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeocr.data.images import Pixels, load_image
+from edgeocr.data.lines import Line
+from edgeocr.errors import InputError
+from edgeocr.gate.compare import Baseline, Breakdown, Change, Counts, Group
+from edgeocr.pages.masks import count_cells, ious, mean_iou, paint, weighted_iou
+from edgeocr.text.spec import Spec
+
+MIN_PAGES = 8
+MIN_SOURCE_IOU = 10.0
+
+
+class Overlap(msgspec.Struct, frozen=True):
+    mean_iou: float
+    """Over the background and each class."""
+    weighted_iou: float
+    by_class: dict[str, float]
+    pages: int
+
+
+class MaskBaseline(Baseline[Pixels]):
+    def __init__(self, pages: Sequence[Line], masks: Sequence[Pixels], spec: Spec) -> None:
+        if not pages:
+            raise InputError("no page is left to score: give others than those used to calibrate")
+        self._spec = spec
+        self._names = ("background", *spec.charset)
+        true = [_true_mask(page, mask, spec) for page, mask in zip(pages, masks, strict=True)]
+        self.metric = "iou-agreement" if any(each is None for each in true) else "iou"
+        self._references = [
+            mask if each is None else each for each, mask in zip(true, masks, strict=True)
+        ]
+        super().__init__(pages, masks)
+
+    def overlap(self) -> Overlap:
+        totals = self._counts.sum(0)
+        by_class = zip(self._names, ious(totals).tolist(), strict=True)
+        scored = {name: iou for name, iou in by_class if not np.isnan(iou)}
+        return Overlap(self.score, weighted_iou(totals), scored, len(self.lines))
+
+    def require_evidence(self) -> None:
+        if len(self.lines) < MIN_PAGES:
+            raise InputError(
+                f"the gate has {len(self.lines)} page(s) and needs {MIN_PAGES} to tell a loss from "
+                "luck. Give more pages: those used to calibrate or tune do not count."
+            )
+        if not (found := float(ious(self._counts[:, 1:].sum((0, 1))))) >= MIN_SOURCE_IOU:
+            raise InputError(
+                f"the source model barely finds these regions (IoU {found:.1f}), so a gate would "
+                "prove nothing. Check that the annotations match the images."
+            )
+
+    def blanks(self) -> list[Pixels]:
+        return list(map(np.zeros_like, self.outputs))
+
+    def break_down(self, outputs: Sequence[Pixels]) -> Breakdown:
+        before, after = (
+            ious(each.sum(0)).tolist() for each in (self._counts, self._count(outputs))
+        )
+        pages = (self._counts[:, :, 2] > 0).sum(0).tolist()
+        rows = zip(self._names, pages, before, after, strict=True)
+        return Breakdown(tuple(Group(*row) for row in rows if row[1]))
+
+    def _count(self, outputs: Sequence[Pixels]) -> Counts:
+        pairs = zip(outputs, self._references, strict=True)
+        return np.stack([count_cells(found, true, self._spec) for found, true in pairs])
+
+    def _score(self, totals: NDArray[Any]) -> NDArray[np.float64]:
+        return mean_iou(totals)
+
+    def _changes(self, outputs: Sequence[Pixels], counts: Counts) -> list[Change]:
+        rows = zip(self.lines, mean_iou(self._counts), mean_iou(counts), strict=True)
+        return [
+            Change(page.name, None, f"{before:.2f}", f"{after:.2f}", float(before - after))
+            for page, before, after in rows
+            if abs(before - after) >= 0.01
+        ]
+
+
+def _true_mask(page: Line, found: Pixels, spec: Spec) -> Pixels | None:
+    if (regions := getattr(page, "regions", None)) is None:
+        return None
+    # Painted finer than a cell, or every region would gain half of one.
+    fine, (height, width) = 2 * spec.layout.cell, found.shape
+    scale = fine * width / load_image(page.image, "grey").shape[1]
+    painted = paint(regions, scale, (fine * width, fine * height), spec)
+    return cv2.resize(painted, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)  # type: ignore[return-value]

@@ -1,0 +1,1 @@
+"""From a page's mask to its regions, lines and fields."""

@@ -1,0 +1,97 @@
+"""The back end for phones and browsers: Q/DQ in the form that ONNX Runtime runs in integers."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import onnx
+import onnxruntime
+from onnx import ModelProto
+from onnxruntime import quantization
+
+from edgeocr.quantize.backend import Plan, Written
+from edgeocr.quantize.graphs import constants_of, copy_of
+from edgeocr.quantize.qdq import RANGE_METHODS, Quantiser, Scheme, quantisable
+from edgeocr.quantize.survey import Survey
+from edgeocr.runtimes.session import Array
+
+GRAPH = "model.onnx"
+# Between two INT8 layers, these stay in INT8 too.
+_JOINERS = ("Relu", "Clip", "MaxPool", "Add", "Concat", "Resize")
+_LIGHT_CLASSIFIER = 10.0
+_LINES_PER_RANGE = 8
+
+
+class _Batches:
+    def __init__(self, name: str, batches: Sequence[Array]) -> None:
+        self._feeds = ({name: batch} for batch in batches)
+
+    def get_next(self) -> dict[str, Array] | None:
+        return next(self._feeds, None)
+
+
+class OnnxInt8:
+    methods = ("mean-range", "full-range")
+
+    def __init__(self, model: ModelProto, survey: Survey, batches: Sequence[Array]) -> None:
+        self._model, self._batches = model, batches
+        self._imitator = Quantiser(survey, Scheme(symmetric=False, largest_weight=63))
+        # Its INT8 kernels round their output too, and logits need more than 256 levels.
+        last = survey.layers[-1] if survey.layers else None
+        is_light = last and survey.share_of(frozenset([last.name])) < _LIGHT_CLASSIFIER
+        self.layers = [each for each in quantisable(model, survey) if each != last or not is_light]
+
+    def imitate(self, model: ModelProto, layer: str) -> ModelProto:
+        return self._imitator.apply(model, {layer}, RANGE_METHODS[0])
+
+    def write(self, plan: Plan, folder: Path) -> Written:
+        path = folder / GRAPH
+        if not plan.lowered:
+            onnx.save(self._model, path)
+            return Written(GRAPH)
+        logging.disable(logging.WARNING)  # It advises, through the root logger, what is done.
+        try:
+            quantization.quantize_static(
+                copy_of(self._model),
+                path,
+                _Batches(self._model.graph.input[0].name, self._batches),
+                op_types_to_quantize=["Conv", "MatMul", "Gemm", *_JOINERS],
+                nodes_to_quantize=_with_joiners(self._model, plan.lowered),
+                per_channel=True,
+                # 7-bit weights: without VNNI or Arm's dot product, 8-bit sums saturate.
+                reduce_range=True,
+                activation_type=quantization.QuantType.QUInt8,
+                extra_options={
+                    "CalibMovingAverage": plan.method == "mean-range",
+                    "CalibMovingAverageConstant": 1 / _LINES_PER_RANGE,
+                },
+            )
+        finally:
+            logging.disable(logging.NOTSET)
+        return Written(GRAPH, None, plan.lowered - _running_in_float(path))
+
+
+def _with_joiners(model: ModelProto, layers: frozenset[str]) -> list[str]:
+    constants = constants_of(model)
+    names, in_int8 = [], set[str]()
+    for node in model.graph.node:
+        computed = [name for name in node.input if name and name not in constants]
+        is_bias = node.op_type == "Add" and len(computed) < 2
+        joins = node.op_type in _JOINERS and computed and in_int8.issuperset(computed)
+        if node.name in layers or (joins and not is_bias):
+            names.append(node.name)
+            in_int8.update(node.output)
+    return names
+
+
+def _running_in_float(graph: Path) -> set[str]:
+    """Read back from the optimised graph, since a Q/DQ pair that is not fused saves nothing."""
+    with TemporaryDirectory(prefix="edgeocr-") as folder:
+        settings = onnxruntime.SessionOptions()
+        settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+        settings.optimized_model_filepath = str(Path(folder, GRAPH))
+        onnxruntime.InferenceSession(graph, settings, ["CPUExecutionProvider"])
+        nodes = onnx.load(settings.optimized_model_filepath).graph.node
+    floats = ("Conv", "FusedConv", "MatMul", "FusedMatMul", "Gemm", "FusedGemm")
+    return {node.name for node in nodes if node.op_type in floats}

@@ -1,0 +1,1 @@
+"""A smaller or sturdier model, taught by the one it replaces."""
