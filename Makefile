@@ -4,7 +4,7 @@ DEVICE_PYTHON ?= $(PYTHON)
 
 BIN := .venv/bin
 DEVICE_BIN := .venv-device/bin
-DEVICE_TESTS := $(addprefix tests/,bundle data devices gate reading runtimes text) \
+DEVICE_TESTS := $(addprefix tests/,bundle data devices gate pages reading runtimes text) \
 	$(addprefix tests/cli/test_,bench.py device_faults.py doctor.py)
 PINS := pyproject.toml constraints.txt
 

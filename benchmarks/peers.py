@@ -1,6 +1,6 @@
 """Other projects' recognisers with their default settings, from a folder of fetch_peers.py.
 
-Each takes decoded RGB lines. Only the recogniser runs: no detector and no angle classifier.
+Each takes decoded RGB images. On lines, only the recogniser runs.
 """
 
 import sys
@@ -55,6 +55,20 @@ def rapidocr(folder: Path, size: str, engine: str) -> Callable[[list[Pixels]], l
     def read(images: list[Pixels]) -> list[str]:
         lines = [cv2.cvtColor(image, cv2.COLOR_RGB2BGR) for image in images]
         return list(recognise(TextRecInput(lines)).txts)
+
+    return read
+
+
+def rapidocr_pages(folder: Path) -> Callable[[list[Pixels]], list[str]]:
+    """The whole pipeline as installed: detector, angle classifier and recogniser."""
+    make_importable(folder)
+    from rapidocr import RapidOCR
+
+    engine = RapidOCR(params={"Global.log_level": "error"})
+
+    def read(pages: list[Pixels]) -> list[str]:
+        results = (engine(cv2.cvtColor(page, cv2.COLOR_RGB2BGR)) for page in pages)
+        return [" ".join(result.txts or ()) for result in results]
 
     return read
 

@@ -57,9 +57,9 @@ def race(
     return {name: Result(f1[name], statistics.median(rates[name])) for name in contestants}
 
 
-def print_table(results: Mapping[str, Result], ours: str) -> None:
+def print_table(results: Mapping[str, Result], ours: str, unit: str = "Lines") -> None:
     """A Markdown table, with the contestant named `ours` set against each of the others."""
-    print(f"| System | F1 | Lines/s | Speed of {ours} | F1 of {ours} |\n|---|---|---|---|---|")
+    print(f"| System | F1 | {unit}/s | Speed of {ours} | F1 of {ours} |\n|---|---|---|---|---|")
     for name, result in results.items():
         ratio = results[ours].lines_per_second / result.lines_per_second
         against = " | " if name == ours else f"{ratio:.2f}x | {results[ours].f1 - result.f1:+.2f}"

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from edgeocr.data.folders import is_image_name, walk
 from edgeocr.data.formats.regions import REGION_SUFFIXES, Region, region_reader
-from edgeocr.data.images import ImageSource
+from edgeocr.data.images import Colour, ImageSource, Pixels, load_image
 from edgeocr.data.lines import Line, and_more, clean_label, read_lines
 from edgeocr.data.locating import NamedImages
 from edgeocr.errors import InputError
@@ -64,6 +66,19 @@ def require_regions(pages: Sequence[Line]) -> None:
             raise InputError(
                 f"{page.name} has no annotation, and this job needs one for every page"
             )
+
+
+def load_annotated(page: Line, colour: Colour) -> Pixels:
+    """The page's image, unless it was resized or turned after it was annotated."""
+    pixels, regions = load_image(page.image, colour), getattr(page, "regions", None) or ()
+    height, width = pixels.shape[:2]
+    corners = (np.min(region.points, axis=0) for region in regions)
+    outside = sum(x >= width or y >= height for x, y in corners)
+    if outside > len(regions) / 4 or {each.page_size for each in regions} - {None, (width, height)}:
+        raise InputError(
+            f"{page.name} is {width}x{height} pixels, and was annotated at another size or turn"
+        )
+    return pixels
 
 
 def page_of(name: str, image: ImageSource, regions: tuple[Region, ...] | None) -> Page:

@@ -101,7 +101,7 @@ def rehearse(job: Export, teacher: Reference) -> Outcome:
     """An export that is gated against another model, and writes nothing."""
     with TemporaryDirectory(prefix="edgeocr-") as folder:
         outcome = _attempt(job, _checked_target(job), Path(folder), teacher).outcome
-    return msgspec.structs.replace(outcome, bundle=None)
+    return msgspec.structs.replace(outcome, bundle=None, advice=None)
 
 
 def spare_lines(

@@ -52,7 +52,7 @@ def _with_padding(model: ModelProto, spec: Spec) -> ModelProto:
     width = add("Shape", INPUT, start=2, end=3)
     gaps = add("Sub", numbers(*spec.widths), width)
     fitting = add("Where", add("Less", gaps, numbers(0)), numbers(spec.widths[-1]), gaps)
-    gap = add("ReduceMin", fitting)
+    gap = add("Mod", add("ReduceMin", fitting), numbers(spec.widths[-1]))  # 0 if none fits.
     if spec.padding == "mean":
         # The rows' sums are exact in float32, where the runtime adds fastest.
         rows = add("ReduceSum", add("Cast", INPUT, to=TensorProto.FLOAT), numbers(1))

@@ -88,6 +88,10 @@ class Baseline(ABC, Generic[Output]):
         scores = self._score(np.tensordot(draws, kinds, 1))
         return scores[:, 0] - scores[:, 1]
 
+    def other_failures(self, outputs: Sequence[Output]) -> list[str]:
+        """Damage that the score would not show."""
+        return []
+
     @abstractmethod
     def require_evidence(self) -> None:
         """Raise InputError if a gate against these outputs would prove nothing."""

@@ -46,6 +46,10 @@ def fair_lines(lines: Sequence[Line], used: Collection[str]) -> list[Line]:
         say(f"{beside:,} gate line(s) share a page with those: other pages would prove more")
     if repeats := len(lines) - len(kept) - overlap:
         say(f"Left out of the gate: {repeats:,} repeat(s) of another image")
+    if not kept:
+        raise InputError(
+            "nothing is left for the gate: give other images than those it was tuned on"
+        )
     if all(line.text is not None and not isinstance(line, Page) for line in kept):
         require_words(sum(len((line.text or "").split()) for line in kept))
     return kept
@@ -98,7 +102,7 @@ def judge(
     if not reader.bundle.manifest.self_check:
         fault = fault or "the network gives NaN or infinity on the self-check's lines"
     metric = _IN_A_SENTENCE.get(baseline.metric, "agreement with the source")
-    failures = [*failures, fault] if fault else [*failures]
+    failures = [*failures, *([fault] if fault else baseline.other_failures(outputs))]
     if not drop <= limits.max_drop:
         failures.append(f"{metric} drops by {drop:.2f}, over the limit of {limits.max_drop:g}")
     if not score >= limits.min_f1:

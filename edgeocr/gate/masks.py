@@ -8,15 +8,19 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeocr.data.images import Pixels, load_image
+from edgeocr.data.images import Pixels
 from edgeocr.data.lines import Line
+from edgeocr.data.pages import load_annotated
 from edgeocr.errors import InputError
 from edgeocr.gate.compare import Baseline, Breakdown, Change, Counts, Group
+from edgeocr.pages.boxes import find_boxes
 from edgeocr.pages.masks import count_cells, ious, mean_iou, paint, weighted_iou
 from edgeocr.text.spec import Spec
 
 MIN_PAGES = 8
 MIN_SOURCE_IOU = 10.0
+_TIMES_CHANCE = 1.3
+_MOST_REGIONS_CHANGED = 0.1
 
 
 class Overlap(msgspec.Struct, frozen=True):
@@ -29,8 +33,6 @@ class Overlap(msgspec.Struct, frozen=True):
 
 class MaskBaseline(Baseline[Pixels]):
     def __init__(self, pages: Sequence[Line], masks: Sequence[Pixels], spec: Spec) -> None:
-        if not pages:
-            raise InputError("no page is left to score: give others than those used to calibrate")
         self._spec = spec
         self._names = ("background", *spec.charset)
         true = [_true_mask(page, mask, spec) for page, mask in zip(pages, masks, strict=True)]
@@ -52,11 +54,25 @@ class MaskBaseline(Baseline[Pixels]):
                 f"the gate has {len(self.lines)} page(s) and needs {MIN_PAGES} to tell a loss from "
                 "luck. Give more pages: those used to calibrate or tune do not count."
             )
-        if not (found := float(ious(self._counts[:, 1:].sum((0, 1))))) >= MIN_SOURCE_IOU:
+        # Calling the whole page a region scores the regions' share of it.
+        totals = self._counts[:, 1:].sum((0, 1))
+        chance = 100 * totals[2] / max(self._counts[:, :, 2].sum(), 1)
+        least = min(max(MIN_SOURCE_IOU, _TIMES_CHANCE * chance), (100 + chance) / 2)
+        if not (found := float(ious(totals))) >= least:
             raise InputError(
                 f"the source model barely finds these regions (IoU {found:.1f}), so a gate would "
                 "prove nothing. Check that the annotations match the images."
             )
+
+    def other_failures(self, outputs: Sequence[Pixels]) -> list[str]:
+        """IoU does not see two regions merge, or one lose its core."""
+        before, after = (
+            np.array([len(find_boxes(mask, self._spec)) for mask in masks])
+            for masks in (self.outputs, outputs)
+        )
+        if np.abs(before - after).sum() <= _MOST_REGIONS_CHANGED * before.sum():
+            return []
+        return [f"the pages' numbers of regions change by over {_MOST_REGIONS_CHANGED:.0%}"]
 
     def blanks(self) -> list[Pixels]:
         return list(map(np.zeros_like, self.outputs))
@@ -90,6 +106,6 @@ def _true_mask(page: Line, found: Pixels, spec: Spec) -> Pixels | None:
         return None
     # Painted finer than a cell, or every region would gain half of one.
     fine, (height, width) = 2 * spec.layout.cell, found.shape
-    scale = fine * width / load_image(page.image, "grey").shape[1]
+    scale = fine * width / load_annotated(page, "grey").shape[1]
     painted = paint(regions, scale, (fine * width, fine * height), spec)
     return cv2.resize(painted, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)  # type: ignore[return-value]

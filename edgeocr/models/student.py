@@ -43,4 +43,5 @@ class Student(Recogniser):
         for block in self.context:
             columns = columns + block(columns)
         logits: Tensor = self.classifier(columns)
-        return logits.flatten(2).transpose(1, 2)
+        # Runtimes compute with channels last, and see that this permutation moves nothing.
+        return logits.permute(0, 2, 3, 1).flatten(1, 2)

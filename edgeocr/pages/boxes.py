@@ -14,7 +14,6 @@ from edgeocr.text.spec import Spec
 RIM_SHARE = 0.25
 """A rim's thickness, as a share of its region's shorter side."""
 LEAST_CORE_CELLS = 6
-_LEAST_BLOCK_CELLS = 24
 _WIDEST_BLOCK_RIM = 0.01
 # A shorter region's own slope is mostly noise, so it takes the page's.
 _ASPECT_THAT_SHOWS_SLOPE = 8
@@ -60,6 +59,12 @@ class Box(NamedTuple):
         x, y = self.x * cos + self.y * sin, self.y * cos - self.x * sin
         return x - self.width / 2, y - self.height / 2, x + self.width / 2, y + self.height / 2
 
+    def holds(self, other: "Box") -> bool:
+        """Whether the other's centre is inside it."""
+        left, top, right, bottom = self.extent(self.angle)
+        x, y, _, _ = other._replace(width=0, height=0).extent(self.angle)
+        return left <= x <= right and top <= y <= bottom
+
     def cut_from(self, page: Pixels) -> Pixels:
         size = (max(1, round(self.width)), max(1, round(self.height)))
         cos, sin = math.cos(self.angle), math.sin(self.angle)
@@ -88,7 +93,7 @@ def find_boxes(mask: Pixels, spec: Spec) -> list[Box]:
     )
     cores = []
     for number, (left, top, width, height, area) in enumerate(stats.tolist()):
-        if number and area >= (LEAST_CORE_CELLS if holds_lines else _LEAST_BLOCK_CELLS):
+        if number and area >= LEAST_CORE_CELLS:
             window = np.s_[top : top + height, left : left + width]
             rows, columns = np.nonzero(numbers[window] == number)
             label = spec.charset[np.bincount(mask[window][rows, columns]).argmax() - 1]

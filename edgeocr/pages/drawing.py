@@ -2,12 +2,14 @@
 
 import colorsys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache
 from itertools import count
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 from edgeocr.data.images import ImageSource, Pixels, load_image
 from edgeocr.pages.masks import classes_in
@@ -21,6 +23,15 @@ def _colour(number: int) -> tuple[int, ...]:
     return tuple(
         round(255 * each) for each in colorsys.hsv_to_rgb((0.6 + 0.382 * number) % 1, 1, 0.8)
     )
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Pillow's own has no accented letters."""
+    for name in ("DejaVuSans.ttf", "Arial.ttf"):
+        with suppress(OSError):
+            return ImageFont.truetype(name, size)
+    return ImageFont.load_default(size)
 
 
 def draw_mask(image: ImageSource, mask: Pixels, spec: Spec) -> Image.Image:
@@ -51,9 +62,9 @@ def draw_lines(
         corners, colour = np.array(box) * scale, _colour(classes.index(label))
         pen.polygon(corners.ravel().tolist(), outline=colour, width=1 + page.width // 800)
         width, height = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1)
-        size = min(0.8 * height, 20 * width / max(pen.textlength(text, font_size=20), 1))
+        size = min(0.8 * height, 20 * width / max(_font(20).getlength(text), 1))
         x, y = corners.mean(0)
-        pen.text((page.width + x, y), text, colour, anchor="mm", font_size=max(size, 6))
+        pen.text((page.width + x, y), text, colour, _font(max(round(size), 6)), "mm")
     return sheet
 
 

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from edgeocr.data.formats.entry import TEXT_CLASS
+from edgeocr.data.formats.entry import OTHER_TEXT, TEXT_CLASS
 from edgeocr.errors import InputError
 from edgeocr.pages.boxes import Box
 
@@ -24,17 +24,19 @@ def reduced(label: str) -> str:
     return ANY_VALUE if _field(label, "value") else label
 
 
-def class_of(label: str, classes: Collection[str]) -> str:
-    """The model's class for a region with this label."""
+def class_of(label: str, classes: Collection[str]) -> str | None:
+    """The model's class for a region with this label, or None for background."""
     for name in (label, reduced(label), *[TEXT_CLASS] * (len(classes) == 1)):
         if name in classes:
             return name
+    if label == OTHER_TEXT:
+        return None
     raise InputError(f"the model has no class {label!r}; it knows {', '.join(classes)}")
 
 
 def fields_of(regions: Sequence[tuple[Box, str]], classes: Sequence[str]) -> dict[str, str]:
     """Each field's text, from the regions' texts in reading order. A missing field is empty."""
-    if tuple(classes) == (TEXT_CLASS,):
+    if len(classes) == 1 and not _field(classes[0], "value"):
         return {}
     keys = [(box, name) for box, _ in regions if (name := _field(box.label, "key"))]
     texts: defaultdict[str, list[str]] = defaultdict(list)
@@ -42,19 +44,23 @@ def fields_of(regions: Sequence[tuple[Box, str]], classes: Sequence[str]) -> dic
         if label != ANY_VALUE:
             texts[_field(label, "key") or _field(label, "value") or label] = []
     for box, text in regions:
-        if box.label == ANY_VALUE and keys:
-            texts[min(keys, key=lambda key: _distance(key[0], box))[1]].append(text)
+        if box.label == ANY_VALUE:
+            distances = [(_distance(key, box), name) for key, name in keys]
+            distance, name = min(distances, default=(math.inf, ""))
+            texts[name if distance < math.inf else ANY_VALUE].append(text)
         elif not _field(box.label, "key"):
             texts[_field(box.label, "value") or box.label].append(text)
     return {name: "\n".join(filter(None, parts)) for name, parts in texts.items()}
 
 
 def _distance(key: Box, value: Box) -> float:
-    """A value starts to the right of its key, or under it."""
+    """A value lies level with its key and to the right, or starts just under it."""
     left, top, right, bottom = key.extent(value.angle)
-    x, y, _, _ = value.extent(value.angle)
-    slack = bottom - top
-    if x < left - 2 * slack or y < top - slack:
+    x, y, _, end = value.extent(value.angle)
+    size = bottom - top
+    if x < left - 2 * size:
         return math.inf
-    beside = math.hypot((x - right) / 4, 2 * (y - top))
-    return min(beside, math.hypot(x - left, y - bottom))
+    if min(end, bottom) - max(y, top) > 0.25 * min(size, end - y):
+        return abs(x - right) / 100
+    is_under = -size < y - bottom < 1.5 * size and x < right
+    return size + math.hypot(x - left, y - bottom) if is_under else math.inf

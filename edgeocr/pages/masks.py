@@ -39,7 +39,9 @@ def paint(regions: Sequence[Region], scale: float, size: tuple[int, int], spec: 
         if not region.legible:
             window[(inside > 0) & (window == 0)] = ILLEGIBLE
             continue
-        core = 1 + spec.charset.index(class_of(region.label, spec.charset))
+        if (name := class_of(region.label, spec.charset)) is None:
+            continue
+        core = 1 + spec.charset.index(name)
         depth = cv2.distanceTransform(np.pad(inside, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
         rim = min(RIM_SHARE * 2 * float(depth.max()), widest_rim(spec) * width)
         is_other_core = (window > 0) & (window <= len(spec.charset))
@@ -68,9 +70,9 @@ def count_cells(found: Pixels, true: Pixels, spec: Spec) -> NDArray[np.int64]:
 
 
 def ious(totals: NDArray[Any]) -> NDArray[np.float64]:
-    """Of summed `count_cells`, in percent. NaN for a class that is neither found nor true."""
+    """Of summed `count_cells`, in percent. NaN for a class that the pages do not hold."""
     union = totals[..., 1] + totals[..., 2] - totals[..., 0]
-    return np.where(union > 0, 100 * totals[..., 0] / np.maximum(union, 1), np.nan)
+    return np.where(totals[..., 2] > 0, 100 * totals[..., 0] / np.maximum(union, 1), np.nan)
 
 
 def mean_iou(totals: NDArray[Any]) -> NDArray[np.float64]:

@@ -22,6 +22,8 @@ def _joins(box: Sequence[float], row: Sequence[Sequence[float]]) -> bool:
     """Level with the box that began the row, and under none of the others."""
     left, top, right, bottom = box
     _, first_top, _, first_bottom = row[0]
-    is_level = top - first_top < min(bottom - top, first_bottom - first_top) * 0.6
+    is_level = min(bottom, first_bottom) - max(top, first_top) > 0.45 * min(
+        bottom - top, first_bottom - first_top
+    )
     overlaps = (min(right, other[2]) - max(left, other[0]) for other in row)
     return is_level and max(overlaps) < min(bottom - top, (right - left) / 2)

@@ -16,11 +16,12 @@ from edgeocr.pages.boxes import Box
 _LEAST_CONTRAST = 25
 _SLOPES = np.radians(np.linspace(-3, 3, 25))
 _MARGIN = 0.22
+_ROUNDS = 3
 
 
 def split_lines(page: Pixels, region: Box) -> list[tuple[Box, Pixels]]:
     """From the top: each line's box, and its image with the other lines' strokes painted out."""
-    ink = _ink(region.cut_from(page))
+    ink = _without_frames(_ink(region.cut_from(page)))
     if not ink.any():
         return []
     # Wider than the region, since its edge may pass through a stroke.
@@ -32,7 +33,7 @@ def split_lines(page: Pixels, region: Box) -> list[tuple[Box, Pixels]]:
     )
     picture = area.cut_from(page)
     ink = _ink(picture)
-    owners = _owners(_without_rules(ink, spare), round(spare))
+    owners = _owners(_without_rules(_without_frames(ink), spare), round(spare))
     paper = np.median(picture[ink == 0], axis=0)
     lines = []
     for number in range(1, int(owners.max()) + 1):
@@ -50,7 +51,7 @@ def split_lines(page: Pixels, region: Box) -> list[tuple[Box, Pixels]]:
         image = picture[window].copy()
         image[_widened(ink[window] - own[window]) > _widened(own[window])] = paper
         lines.append((area.part(left, top, right, bottom), image))
-    return lines
+    return sorted(lines, key=lambda line: line[0].extent(area.angle)[1])
 
 
 def _widened(ink: NDArray[Any]) -> NDArray[Any]:
@@ -87,6 +88,30 @@ def _slope(ink: Pixels) -> float:
     return float(_SLOPES[best]) if sharpness[best] > 1.03 * sharpness[level] else 0.0
 
 
+def _without_frames(ink: Pixels) -> Pixels:
+    """A field's printed box would pass for one tall letter. What touches it stays."""
+    found: tuple[Any, ...] = cv2.connectedComponentsWithStats(ink)
+    _, strokes, stats, _ = found
+    _, _, widths, heights, areas = stats.T
+    is_large = (widths > 0.4 * ink.shape[1]) & (heights > max(0.4 * len(ink), 20))
+    is_frame = is_large & (areas < 0.15 * widths * heights)
+    is_frame[0] = False
+    frames = is_frame[strokes].astype(np.uint8)
+    if not is_frame.any():
+        return ink
+    across, down = (
+        (1, widths[is_frame].min() // 4 * 2 + 1),
+        (heights[is_frame].min() // 5 * 4 + 1, 1),
+    )
+    wide = _widened(frames)
+    sides = [
+        cv2.morphologyEx(wide, cv2.MORPH_OPEN, np.ones(bar, np.uint8)) for bar in (across, down)
+    ]
+    if not all(side.any() for side in sides):
+        return ink
+    return cast(Pixels, ink * (1 - _widened(np.maximum(*sides))))
+
+
 def _without_rules(ink: Pixels, spare: float) -> Pixels:
     """A form's underlines would join the letters on them into one stroke."""
     bar = np.ones((1, round(6 * spare) | 1), np.uint8)
@@ -94,29 +119,44 @@ def _without_rules(ink: Pixels, spare: float) -> Pixels:
 
 
 def _owners(ink: Pixels, spare: int) -> NDArray[np.int32]:
-    """Each pixel's line, from 1. Strokes that belong to the region's neighbours get 0."""
+    """Each pixel's line, from 1. Strokes that belong to the region's neighbours get 0.
+
+    A short or small line hides beside a long one, and shows once that is taken away.
+    """
+    owners, least_height = np.zeros(ink.shape, np.int32), 0.0
+    for _ in range(_ROUNDS):
+        found, height = _main_lines(ink * (owners == 0), spare, least_height)
+        if not found.any():
+            break
+        owners += np.where(found > 0, found + owners.max(), 0)
+        least_height = least_height or max(5, 0.35 * height)
+    return owners
+
+
+def _main_lines(ink: Pixels, spare: int, least_height: float) -> tuple[NDArray[np.int32], float]:
     found: tuple[Any, ...] = cv2.connectedComponentsWithStats(ink)
-    count, strokes, stats, centres = found
-    owners = np.zeros(ink.shape, np.int32)
-    if count == 1:
-        return owners
-    height = _letter_height(stats[1:])
-    is_letter = stats[:, cv2.CC_STAT_HEIGHT] >= 0.6 * height
+    _, strokes, stats, centres = found
     half = np.array(ink.shape[::-1]) / 2
     is_inside = (np.abs(centres - half) < half - (spare / 2, spare)).all(1)
-    is_letter[0] = is_inside[0] = False
+    is_inside[0] = False
+    nothing = np.zeros(ink.shape, np.int32), 0.0
+    if not is_inside.any() or (height := _letter_height(stats[is_inside])) < least_height:
+        return nothing
+    is_letter = stats[:, cv2.CC_STAT_HEIGHT] >= 0.6 * height
+    is_letter[0] = False
     middles = _line_middles((is_letter & is_inside)[strokes].sum(1), height)
     if not len(middles):
-        return owners
+        return nothing
     line_of_row = 1 + np.searchsorted((middles[:-1] + middles[1:]) / 2, np.arange(len(ink)))
+    line_of_stroke = line_of_row[np.nan_to_num(centres[:, 1]).astype(np.intp)]
+    is_level = is_inside & (np.abs(centres[:, 1] - middles[line_of_stroke - 1]) < 0.8 * height)
     tops, bottoms = stats[:, 1], stats[:, 1] + stats[:, 3]
-    crossed = np.searchsorted(middles, bottoms) - np.searchsorted(middles, tops)
-    whole = np.where(is_letter & is_inside, line_of_row[centres[:, 1].astype(np.intp)], 0)
     # Only a stroke that runs through two lines is cut, half way between them.
-    is_cut = (crossed > 1) & is_letter & is_inside
+    is_cut = is_inside & (np.searchsorted(middles, bottoms) - np.searchsorted(middles, tops) > 1)
+    whole = np.where(is_letter & is_level, line_of_stroke, 0)
     owners = np.where(is_cut[strokes], line_of_row[:, None], whole[strokes]).astype(np.int32)
-    _give_marks(owners, strokes, ~is_letter, is_inside, is_letter, height)
-    return owners
+    _give_marks(owners, strokes, is_letter, is_level, height)
+    return owners, height
 
 
 def _line_middles(profile: NDArray[Any], height: float) -> NDArray[np.intp]:
@@ -130,14 +170,13 @@ def _line_middles(profile: NDArray[Any], height: float) -> NDArray[np.intp]:
 def _give_marks(
     owners: NDArray[np.int32],
     strokes: NDArray[Any],
-    is_mark: NDArray[np.bool_],
-    is_inside: NDArray[np.bool_],
     is_letter: NDArray[np.bool_],
+    is_level: NDArray[np.bool_],
     height: float,
 ) -> None:
     """A mark goes with the nearest letter, whatever row it is in. Stacked marks follow in turn."""
     settled = is_letter[strokes]
-    rows, columns = np.nonzero(is_mark[strokes] & (strokes > 0))
+    rows, columns = np.nonzero(~settled & (strokes > 0))
     for reach in (0.2 * height, 0.3 * height, 0.45 * height, np.inf):
         if not len(rows):
             return
@@ -148,9 +187,9 @@ def _give_marks(
         by_gap = np.lexsort((gaps, marks))
         closest = by_gap[np.unique(marks[by_gap], return_index=True)[1]]
         closest = closest[
-            (gaps[closest] <= reach + 1) & (is_inside[marks[closest]] | (reach < height))
+            (gaps[closest] <= reach + 1) & (is_level[marks[closest]] | (reach < height))
         ]
-        owner_of = np.full(len(is_mark), -1)
+        owner_of = np.full(len(is_letter), -1)
         owner_of[marks[closest]] = owners[settled][nearest[rows[closest], columns[closest]] - 1]
         given = owner_of[marks] >= 0
         owners[rows[given], columns[given]] = owner_of[marks[given]]

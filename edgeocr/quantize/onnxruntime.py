@@ -40,7 +40,11 @@ class OnnxInt8:
         # Its INT8 kernels round their output too, and logits need more than 256 levels.
         last = survey.layers[-1] if survey.layers else None
         is_light = last and survey.share_of(frozenset([last.name])) < _LIGHT_CLASSIFIER
-        self.layers = [each for each in quantisable(model, survey) if each != last or not is_light]
+        self.layers = [
+            each
+            for each in quantisable(model, survey)
+            if each.operator != "ConvTranspose" and (each != last or not is_light)
+        ]
 
     def imitate(self, model: ModelProto, layer: str) -> ModelProto:
         return self._imitator.apply(model, {layer}, RANGE_METHODS[0])

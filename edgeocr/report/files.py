@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from edgeocr.bundle.folder import Bundle
-from edgeocr.bundle.manifest import MANIFEST
 from edgeocr.data.lines import Line
 from edgeocr.errors import InputError
 from edgeocr.files import write_atomically
@@ -27,8 +27,14 @@ def check_report_paths(paths: Sequence[Path]) -> None:
     for path in paths:
         if path.suffix.lower() not in FORMS or path.is_dir():
             raise InputError(f"--report must name a {', '.join(FORMS)} file, not {path}")
-        if path.resolve().with_name(MANIFEST).exists():
+        if any(map(_is_bundle, path.resolve().parents)):
             raise InputError(f"{path} is inside a bundle, which ships: put the report beside it")
+
+
+def _is_bundle(folder: Path) -> bool:
+    with suppress(InputError):
+        return bool(Bundle.open(folder))
+    return False
 
 
 def gate_evidence(bundle: Bundle, outcome: Outcome, lines: Sequence[Line]) -> Evidence:
@@ -57,4 +63,6 @@ def write_reports(judged: Judged, out: Path, evidence: Evidence) -> Judged:
     judged = msgspec.structs.replace(judged, report=str(out.with_name(f"{stem}.html")))
     for form in FORMS:
         write_report(judged, out.with_name(stem + form), evidence)
+        if judged.passed:
+            out.with_name(f"{out.name}.failed{form}").unlink(missing_ok=True)
     return judged

@@ -132,15 +132,16 @@ class Shrinking(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def advice(self) -> str | None:
-        if self.passed:
+        verdict = self.best.outcome.verdict
+        if self.passed or verdict.drop <= verdict.limits.max_drop:
             return None
-        cure = "Give it more --minutes or lines" + (
-            ", or a larger --size" * (self.method != "quantise")
-        )
-        if self.best.outcome.verdict.metric == "agreement":
+        cure = "Try another --out with more --minutes or lines"
+        if self.method != "quantise":
+            cure += ", or a larger --size"
+        if verdict.metric == "agreement":
             cure = (
                 "Agreement counts every difference from the teacher as a loss, even where the "
-                "teacher is wrong. Give a few hundred labelled lines as --val"
+                "teacher is wrong: labelled lines as --val give a real score"
             )
         return f"{cure}. To accept it as it is, add --resume and a larger --max-drop."
 

@@ -51,7 +51,11 @@ def shrinking_table(shrinking: Shrinking) -> Table:
     for each in shrinking.results:
         verdict = "PASSED" if each.outcome.passed else "FAILED"
         rows.append(
-            (*_row(f"{each.name}, {first.name}", each.outcome), f"{each.parameters:,}", verdict)
+            (
+                *_row(f"{each.name}, {each.outcome.name}", each.outcome),
+                f"{each.parameters:,}",
+                verdict,
+            )
         )
     return Table((*_headings(first), "Parameters", "Verdict"), rows)
 

@@ -1,10 +1,7 @@
-"""Greedy decoding, from the best class of each step, which the graph has already picked."""
+"""Greedy decoding, from the best class of each step, which the graph has already picked.
 
-from itertools import pairwise
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+In plain Python: on a line's few dozen steps, NumPy's calls cost more than the work.
+"""
 
 from edgeocr.text.decoded import Decoded, Outputs
 from edgeocr.text.spec import Spec
@@ -12,38 +9,38 @@ from edgeocr.text.spec import Spec
 
 class GreedyDecoder:
     def __init__(self, spec: Spec) -> None:
-        self._spec = spec
-        self._classes = np.array(spec.classes, dtype=object)
+        self._is_ctc = spec.task == "ctc"
+        self._classes, self._blank = spec.classes, spec.blank
 
     def __call__(self, outputs: Outputs, width: int) -> list[Decoded]:
-        ids, confidences = outputs["ids"], outputs["confidences"]
-        if self._spec.task == "attention":
-            kept = np.logical_and.accumulate(ids != self._spec.blank, axis=1)
-            # A line with no end token may go on, so nothing can be said for its last character.
-            confidences = confidences.copy()
-            confidences[:, -1] = 0
-            return self._gather(ids, kept, confidences[kept], outputs["positions"][kept])
+        ids, confidences = outputs["ids"].tolist(), outputs["confidences"].tolist()
+        if self._is_ctc:
+            return [self._collapsed(*line, width) for line in zip(ids, confidences, strict=True)]
+        return list(map(self._until_the_end, ids, confidences, outputs["positions"].tolist()))
 
-        starts_run = np.ones(ids.shape, bool)
-        starts_run[:, 1:] = ids[:, 1:] != ids[:, :-1]
-        starts = np.flatnonzero(starts_run)
-        kept = starts_run & (ids != self._spec.blank)
-        is_character = kept.ravel()[starts]
-        peaks = np.maximum.reduceat(confidences.ravel(), starts)
-        steps = ids.shape[1]
-        centres = (starts % steps + np.diff(starts, append=ids.size) / 2) * (width / steps)
-        return self._gather(ids, kept, peaks[is_character], centres[is_character])
+    def _collapsed(self, ids: list[int], confidences: list[float], width: int) -> Decoded:
+        """Each run of a class is one character, at its middle and with its peak confidence."""
+        classes, blank, step_width = self._classes, self._blank, width / len(ids)
+        characters, peaks, centres = decoded = Decoded([], [], [])
+        previous = blank
+        for step, current in enumerate(ids):
+            if current == blank:
+                pass
+            elif current != previous:
+                characters.append(classes[current])
+                peaks.append(confidences[step])
+                centres.append((step + 0.5) * step_width)
+            else:
+                peaks[-1] = max(peaks[-1], confidences[step])
+                centres[-1] += step_width / 2
+            previous = current
+        return decoded
 
-    def _gather(
-        self,
-        ids: NDArray[Any],
-        kept: NDArray[np.bool_],
-        confidences: NDArray[Any],
-        positions: NDArray[Any],
-    ) -> list[Decoded]:
-        characters = self._classes[ids[kept]].tolist()
-        certainty, centres = confidences.tolist(), positions.tolist()
-        return [
-            Decoded(characters[start:end], certainty[start:end], centres[start:end])
-            for start, end in pairwise([0, *kept.sum(axis=1).cumsum().tolist()])
-        ]
+    def _until_the_end(
+        self, ids: list[int], confidences: list[float], positions: list[float]
+    ) -> Decoded:
+        # A line with no end token may go on, so nothing can be said for its last character.
+        confidences[-1] = 0.0
+        end = ids.index(self._blank) if self._blank in ids else len(ids)
+        characters = [self._classes[each] for each in ids[:end]]
+        return Decoded(characters, confidences[:end], positions[:end])

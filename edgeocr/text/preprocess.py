@@ -79,17 +79,20 @@ def _rounded(exact: float, spec: Spec) -> int:
 def stack(lines: Sequence[Pixels], width: int, spec: Spec) -> Pixels:
     """Lines of one bucket as the graph's input: batch x height x width x channels."""
     batch = np.empty((len(lines), spec.height, width, spec.channels), np.uint8)
-    for slot, line in zip(batch, lines, strict=True):
-        if spec.padding == "stretch":
+    # Grey slots lose their last axis, and are filled with one integer: NumPy is fastest so.
+    is_grey, padding = spec.channels == 1, spec.padding
+    for slot, line in zip(batch[..., 0] if is_grey else batch, lines, strict=True):
+        if padding == "stretch":
             line = resize(line, width, spec)
         used = line.shape[1]
-        slot[:, :used] = line.reshape(spec.height, used, -1)
+        slot[:, :used] = line
         if used == width:
             continue
-        if spec.padding == "mean":
-            slot[:, used:] = cv2.mean(line)[: spec.channels]
-        elif spec.padding == "edge":
+        if padding == "mean":
+            means = cv2.mean(line)
+            slot[:, used:] = int(means[0]) if is_grey else means[:3]
+        elif padding == "edge":
             slot[:, used:] = slot[:, used - 1 : used]
         else:
-            slot[:, used:] = FILLS[spec.padding]
+            slot[:, used:] = FILLS[padding]
     return batch

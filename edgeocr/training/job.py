@@ -82,7 +82,12 @@ def _train_on_pages(
 ) -> Trained | None:
     real, validation = _pages(data), _pages([held_out])
     pages = real + _pages(job.synthetic)
-    regions = [each for page in pages + validation for each in page.regions or () if each.legible]
+    regions = [
+        each
+        for page in pages + validation
+        for each in page.regions or ()
+        if each.legible and each.label
+    ]
     if job.charset:
         raise InputError("a page model's classes are its annotations' labels: drop --charset")
     classes = {reduced(each.label) if job.reduced_labels else each.label for each in regions}
@@ -114,7 +119,7 @@ def _starting_model(
         if not (charset := job.charset or tuple(sorted(characters))):
             raise InputError("every label is empty")
         return build_model(job.architecture, spec_for(charset), job.options)
-    if job.options or job.pretrained:
+    if job.options or job.pretrained or job.page_width != PAGE_WIDTH:
         raise InputError("--from takes the options and weights of its checkpoint; give no others")
     model = load_checkpoint(job.start_from)
     if model.architecture != job.architecture:

@@ -11,8 +11,8 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edgeocr.data.images import Pixels, load_image
-from edgeocr.data.pages import Page
+from edgeocr.data.images import Pixels
+from edgeocr.data.pages import Page, load_annotated
 from edgeocr.gate.evaluate import read_all
 from edgeocr.gate.masks import MaskBaseline
 from edgeocr.models.recogniser import Recogniser
@@ -47,7 +47,7 @@ class PageStore:
         self.centres: list[Sequence[tuple[float, float]]] = []
         with Spool() as self.images, Spool() as self.masks:
             for page in track(pages, "Loading pages", len(pages)):
-                pixels, regions = load_image(page.image, spec.colour), page.regions or ()
+                pixels, regions = load_annotated(page, spec.colour), page.regions or ()
                 check_page_shape(page.image, pixels)
                 height, width = pixels.shape[:2]
                 boxes = [cv2.minAreaRect(np.array(each.points, np.float32)) for each in regions]

@@ -69,7 +69,7 @@ function decoded({ ids, confidences, positions }, width, spec, classes) {
 function joined(before, after, middle, tolerance) {
   const byDistance = before.toSorted((a, b) => Math.abs(a.x - middle) - Math.abs(b.x - middle));
   for (const ours of byDistance.slice(0, 4)) {
-    const theirs = after.findIndex(({ text, x }) => text === ours.text && Math.abs(x - ours.x) <= tolerance / 2);
+    const theirs = after.findIndex(({ text, x }) => text === ours.text && Math.abs(x - ours.x) <= tolerance);
     if (theirs >= 0) return [...before.slice(0, before.indexOf(ours)), ...after.slice(theirs)];
   }
   return [...before.filter(({ x }) => x < middle), ...after.filter(({ x }) => x >= middle)];

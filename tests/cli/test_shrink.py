@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -6,8 +7,11 @@ import pytest
 
 from edgeocr.data.samples import sample_lines
 from edgeocr.models.checkpoint import load_checkpoint
+from edgeocr.text.charset import ASCII
+from edgeocr.text.spec import Spec
 from edgeocr.training import loop
 from edgeocr.training.shrink import teacher
+from edgeocr.training.shrink.methods import METHODS
 from tests.fakes.hostile import hostile_to_int8
 
 
@@ -28,7 +32,7 @@ def shrink(cli, unlabelled, sample_folder):
 
 
 def checkpoints():
-    return sorted(path.name for path in Path().glob("*.safetensors*"))
+    return sorted(path.name for path in Path().glob("small*.safetensors*"))
 
 
 def test_a_student_learns_with_no_labels(shrink):
@@ -54,7 +58,10 @@ def test_a_failed_gate_keeps_the_weights_under_another_name_until_they_are_accep
     weights = Path("small-0.1.failed.safetensors").read_bytes()
 
     assert "add --resume" in shrink(*options).err
+    # Another seed would put lines that it learnt before the gate.
+    assert "is not from a run with" in shrink(*options, "--resume", "--seed", 1).err
     assert shrink(*options, "--resume", "--max-drop", 100).code == 0
+    assert not Path("small.failed.html").exists()
     assert checkpoints() == ["small-0.1.safetensors", "small-0.2.safetensors"]
     assert Path("small-0.1.safetensors").read_bytes() == weights
     assert len(json.loads(Path("small.report.json").read_text())["results"]) == 2
@@ -81,6 +88,14 @@ def test_fine_tuning_for_int8_recovers_most_of_what_it_lost(cli, shrink, sample_
     assert plain.json["trials"][0]["tuning_drop"] > 10
     assert tuned.json["trials"][0]["lowered_share"] > 99
     assert tuned.json["trials"][0]["tuning_drop"] < plain.json["trials"][0]["tuning_drop"] / 3
+
+
+def test_a_student_of_a_graph_reads_one_case_if_its_lines_hold_one(samples):
+    teacher = Mock(model=None, spec=Spec(charset=ASCII))
+    for fold in (str, str.upper):
+        lines = [replace(line, text=fold(line.text)) for line in samples]
+        charset = METHODS["distil"].make(teacher, 0.1, lines).model.spec.charset
+        assert "Z" in charset and ("z" in charset) == (fold is str)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from edgeocr.data.pages import read_pages
+from edgeocr.data.pages import load_annotated, read_pages
 from edgeocr.errors import InputError
 
 CORNERS = ((1, 2), (30, 2), (30, 12), (1, 12))
@@ -24,7 +24,7 @@ def folder_with(folder, name, content):
     ("name", "content", "label", "is_line"),
     [
         ("page.json", {"shapes": [RECTANGLE | {"description": "An"}]}, "name_value", False),
-        ("PAGE.JSON", {"form": [FIELD, FIELD | {"label": "other"}]}, "answer", False),
+        ("PAGE.JSON", {"form": [FIELD]}, "answer", False),
         ("gt_page.txt", "\n1,2,30,2,30,12,1,12,An\n\n", "text", True),
     ],
 )
@@ -69,6 +69,16 @@ def test_a_page_without_text_or_without_regions_says_so(tmp_path):
 def test_a_bad_annotation_is_refused_by_name(tmp_path, content, reason):
     with pytest.raises(InputError, match=reason):
         read_pages(folder_with(tmp_path, "page.json", content))
+
+
+def test_a_transcript_or_a_resized_image_is_not_taken_for_an_annotated_page(tmp_path):
+    with pytest.raises(InputError, match="expected x1,y1"):
+        read_pages(folder_with(tmp_path, "page.txt", "ACME LTD\nTotal 5.00"))
+    (tmp_path / "page.txt").unlink()
+    content = {"shapes": [RECTANGLE], "imageWidth": 80, "imageHeight": 40}
+    (page,) = read_pages(folder_with(tmp_path, "page.json", content))
+    with pytest.raises(InputError, match="annotated at another size"):
+        load_annotated(page, "grey")
 
 
 VALUES = st.recursive(

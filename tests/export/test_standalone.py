@@ -30,7 +30,10 @@ def test_the_graph_pads_exactly_as_python_does(padding, colour, tmp_path):
     for width in (1, 32, 33, 257, 1279, 1280):
         lines = rng.integers(256, size=(2, 32, width, spec.channels), dtype=np.uint8)
         (padded,) = session.run(None, {"pixels": lines})
-        assert np.array_equal(padded, stack(list(lines), spec.bucket(width), spec))
+        assert np.array_equal(
+            padded,
+            stack(list(lines[..., 0] if colour == "grey" else lines), spec.bucket(width), spec),
+        )
 
 
 def test_the_file_alone_reads_as_reader_does(exported, samples):

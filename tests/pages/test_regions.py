@@ -80,3 +80,18 @@ def test_fields_come_from_full_labels_and_from_reduced_ones():
     assert fields_of(regions("{}_value".format), (*keys, "name_value", "city_value")) == wanted
     assert fields_of(regions(lambda _: "value"), (*keys, "value")) == wanted
     assert fields_of([(Box(0, 0, 9, 9, math.pi, "text"), "a")], ("text",)) == {}
+
+
+def test_a_tall_value_finds_its_key_and_one_with_no_key_takes_no_others():
+    regions = [
+        (Box(50, 10, 80, 20, 0, "name_key"), ""),
+        (Box(50, 90, 80, 20, 0, "address_key"), ""),
+        (Box(200, 90, 150, 90, 0, "value"), "1 Street"),
+        (Box(200, 200, 150, 20, 0, "value"), "555"),
+    ]
+    fields = fields_of(regions, ("name_key", "address_key", "value"))
+    assert fields == {"name": "", "address": "1 Street", "value": "555"}
+
+
+def test_print_of_two_sizes_on_one_baseline_is_one_row():
+    assert rows_of([Box(50, 30, 80, 20, 0, "text"), Box(200, 22, 90, 36, 0, "text")]) == [[0, 1]]

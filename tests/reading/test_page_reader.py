@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from edgeocr import PageReader, Reader
 from edgeocr.data.samples import sample_pages
@@ -42,6 +42,14 @@ def test_skewed_small_and_long_pages_are_read(reader):
 
     roll = np.vstack([PAGE.image, OTHER.image] * 4)
     assert f1(reader.read_one(roll), *[PAGE, OTHER] * 4) > 95
+
+
+def test_a_heading_does_not_hide_small_print(reader):
+    desk = Image.new("L", (3500, 1200), 245)
+    desk.paste(Image.fromarray(PAGE.image), (2500, 400))
+    ImageDraw.Draw(desk).text((200, 100), "Market Street", 30, font_size=130)
+    reading = reader.read_one(desk)
+    assert reading.lines[0].text == "Market Street" and f1(reading, PAGE) > 85
 
 
 def test_boxes_are_in_the_pixels_of_a_large_photo(reader):

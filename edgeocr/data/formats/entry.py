@@ -32,6 +32,8 @@ class Entry(NamedTuple):
 
 
 TEXT_CLASS = "text"
+OTHER_TEXT = ""
+"""The label of text that is background to a model with classes of its own."""
 Points = tuple[tuple[float, float], ...]
 
 
@@ -44,6 +46,8 @@ class Region(NamedTuple):
     is_line: bool = False
     """Whether the format says that it holds one line."""
     legible: bool = True
+    page_size: tuple[int, int] | None = None
+    """The width and height of the image that it was drawn on, where the format says."""
 
 
 def box_points(left: float, top: float, right: float, bottom: float) -> Points:

@@ -8,7 +8,7 @@ import msgspec
 
 from edgeocr.data.crops import rectangle
 from edgeocr.data.formats import json_labels
-from edgeocr.data.formats.entry import Entry, Region, bad_entry, box_points
+from edgeocr.data.formats.entry import OTHER_TEXT, Entry, Region, bad_entry, box_points
 from edgeocr.data.textfile import read_text
 from edgeocr.errors import InputError
 
@@ -40,13 +40,12 @@ def _fields(path: Path) -> list[_Field]:
 
 
 def regions(path: Path) -> Iterator[Region]:
-    """Questions, answers and headers. Other text counts as background."""
     for number, field in enumerate(_fields(path), 1):
         if not field.box or not all(abs(value) < 1e6 for value in field.box):
             raise bad_entry(path, f"field {number}", "it has no box in pixels")
-        if (label := field.label.lower()) != "other":
-            text = " ".join(word.text for word in field.words)
-            yield Region(f"field {number}", label, box_points(*field.box), text)
+        label = OTHER_TEXT if field.label.lower() == "other" else field.label.lower()
+        text = " ".join(word.text for word in field.words)
+        yield Region(f"field {number}", label, box_points(*field.box), text)
 
 
 def read(path: Path) -> Iterator[Entry]:

@@ -10,6 +10,7 @@ from edgeocr.data.textfile import read_text
 
 _NUMBER = r' *("?)(-?\d{1,6}(?:\.\d+)?)"? *'
 _ROW = re.compile(rf"{_NUMBER}([,;\t])" + rf"{_NUMBER}\3" * 7 + "(.*)")
+_EXPECTED = "expected x1,y1,x2,y2,x3,y3,x4,y4,text"
 _UNREADABLE = ("***", "###")
 # The multilingual sets (MLT) put the script before the text.
 _SCRIPT = re.compile("(Arabic|Bangla|Chinese|Hindi|Japanese|Korean|Latin|Mixed|None|Symbols),")
@@ -24,7 +25,9 @@ def read(path: Path) -> Iterator[Entry]:
 
 
 def regions(path: Path) -> Iterator[Region]:
-    for place, text, _, corners in _boxes(path):
+    if not (boxes := list(_boxes(path))) and read_text(path).strip(' \t\n,;"'):
+        raise bad_entry(path, "line 1", _EXPECTED)
+    for place, text, _, corners in boxes:
         yield Region(place, TEXT_CLASS, corners or (), text, True, text.strip() not in _UNREADABLE)
 
 
@@ -39,7 +42,7 @@ def _boxes(path: Path) -> Iterator[Entry]:
             corners = tuple(zip(values[::2], values[1::2], strict=True))
             entries.append(Entry(f"line {number}", text, corners=corners))
         elif line.strip(' \t,;"') and (entries or re.match(r'[\s"-]*\d', line)):
-            raise bad_entry(path, f"line {number}", "expected x1,y1,x2,y2,x3,y3,x4,y4,text")
+            raise bad_entry(path, f"line {number}", _EXPECTED)
     texts = [entry.text for entry in entries]
     if all_quoted or quoted_by_spreadsheet(texts):
         texts = list(map(unquote, texts))

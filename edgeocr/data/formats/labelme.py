@@ -22,8 +22,10 @@ class _Shape(msgspec.Struct):
     description: str | None = None
 
 
-class _Page(msgspec.Struct):
+class _Page(msgspec.Struct, rename="camel"):
     shapes: list[_Shape]
+    image_width: int | None = None
+    image_height: int | None = None
 
 
 def recognises(head: str) -> bool:
@@ -36,6 +38,7 @@ def regions(path: Path) -> Iterator[Region]:
         page = msgspec.convert(json_labels.parse(path, read_text(path)), _Page, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"{path} is not a LabelMe or FUNSD annotation: {error}") from error
+    size = (page.image_width, page.image_height) if page.image_width and page.image_height else None
     for number, shape in enumerate(page.shapes, 1):
         place, points = f"shape {number}", tuple(shape.points)
         if shape.shape_type not in ("rectangle", *_POLYGONS):
@@ -46,4 +49,4 @@ def regions(path: Path) -> Iterator[Region]:
             raise bad_entry(path, place, "its points do not outline an area in pixels")
         if not (label := unicodedata.normalize("NFC", shape.label.strip().lower())):
             raise bad_entry(path, place, "it has no label")
-        yield Region(place, label, points, shape.description or None)
+        yield Region(place, label, points, shape.description or None, page_size=size)

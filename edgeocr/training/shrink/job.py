@@ -1,5 +1,6 @@
 """`edgeocr shrink` as a function: the teacher reads, each pupil learns, and the gate decides."""
 
+import hashlib
 import math
 import random
 import time
@@ -18,21 +19,24 @@ from edgeocr.data.split import split_off
 from edgeocr.errors import InputError
 from edgeocr.export.pipeline import Export, Reference, rehearse
 from edgeocr.export.shipping import keeping
-from edgeocr.export.source import Source, TorchSource
+from edgeocr.export.source import Source, TorchSource, network_of
 from edgeocr.export.targets import target_named
+from edgeocr.gate.evaluate import ignores_case
 from edgeocr.gate.judge import fair_lines
-from edgeocr.models.checkpoint import load_checkpoint
+from edgeocr.models.checkpoint import load_checkpoint, weights_sha256
+from edgeocr.models.recogniser import Recogniser
 from edgeocr.progress import say, track
 from edgeocr.report.files import write_reports
 from edgeocr.report.html import Evidence
 from edgeocr.report.outcome import Shrinking, Shrunk
-from edgeocr.training.fitting import Fitting, check_out, fit
+from edgeocr.text.charset import describe_characters, unknown_characters
+from edgeocr.training.fitting import Fitting, fit
 from edgeocr.training.hardware import Hardware
 from edgeocr.training.loop import Stage
+from edgeocr.training.shrink.ledger import Files, Ledger
 from edgeocr.training.shrink.methods import METHODS, MethodName, continued, lines_up
 from edgeocr.training.shrink.teacher import Lesson, Teacher
 from edgeocr.training.stages import Lessons, recipe
-from edgeocr.training.state import state_path
 from edgeocr.training.store import LineStore
 from edgeocr.training.taught import TaughtLogits
 
@@ -65,32 +69,17 @@ class Shrink:
 
 
 @dataclass(frozen=True)
-class _Files:
-    """A checkpoint gets the name that was asked for only by passing its gate."""
-
-    passed: Path
-
-    @property
-    def ungated(self) -> Path:
-        return self.passed.with_suffix(".ungated.safetensors")
-
-    @property
-    def failed(self) -> Path:
-        return self.passed.with_suffix(".failed.safetensors")
-
-    def trained(self) -> Path | None:
-        if state_path(self.ungated).exists():
-            return None
-        return next(filter(Path.exists, (self.passed, self.ungated, self.failed)), None)
-
-
-@dataclass(frozen=True)
 class _Course:
-    lines: list[Line]
+    sets: list[list[Line]]
+    """The labelled lines and the model-labelled ones, which may treat letter case differently."""
     validation: list[Line]
     lessons: dict[str, Lesson]
     minutes: float | None
     """For each size."""
+
+    @property
+    def lines(self) -> list[Line]:
+        return [line for lines in self.sets for line in lines]
 
 
 def shrink(job: Shrink) -> Shrinking:
@@ -103,39 +92,74 @@ def _shrink(job: Shrink, folder: Path) -> Shrinking:
     started = time.monotonic()
     files = _files_by_size(job)
     target_named(job.target)
-    if job.teacher.spec.task == "page":
-        raise InputError(
-            "shrink takes a line model. For pages, train `unet` with its small encoder"
-        )
-    teacher = keeping(job.teacher, job.keep) if job.keep else job.teacher
-    soft = lines_up(job.method, teacher) and not job.start_from
+    teacher, start = _teacher(job), _starting_student(job)
+    soft = lines_up(job.method, teacher) and not start
+    if job.method == "prune":
+        METHODS["prune"].make(teacher, max(files), ())  # It refuses a size that cuts nothing.
     training, validation, gate_lines = divide(job.data, job.held_out, job.seed)
-    taught = validation + training
+    taught = validation + _sayable(training, job.keep)
     marks = [fingerprint(line.image) for line in track(taught, "Checking the lines", len(taught))]
+    ledger = Ledger.open(job.out, _identity(job, teacher, start, taught, marks), [*files.values()])
     # Before any training, so that a gate that would be refused is refused at once.
     reference = Reference.of(job.teacher, fair_lines(gate_lines, marks), job.limits, folder)
-    untrained = {size: each for size, each in files.items() if not each.trained()}
-    if untrained:
-        allowed = 60 * (job.minutes or math.inf) * _TEACHERS_SHARE_OF_TIME
-        # A resumed run must get the lines it had, which are those in the cache.
-        if any(state_path(each.ungated).exists() for each in untrained.values()):
-            allowed = 0
-        lessons = _lessons(job, teacher, soft, taught, marks, allowed)
-        left = job.minutes and max(job.minutes - (time.monotonic() - started) / 60, job.minutes / 4)
-        course = _Course(
-            _labelled(training, lessons),
-            _labelled(validation, lessons, least_confidence=0),
-            lessons,
-            left and left / len(files),
+    if untrained := [size for size, each in files.items() if not ledger.trained(size, each)]:
+        lessons = _lessons(job, teacher, soft, taught, marks, ledger)
+        ledger.lessons = len(lessons)
+        ledger.teacher_minutes = ledger.teacher_minutes or (time.monotonic() - started) / 60
+        ledger.save(job.out)
+        left = job.minutes and max(job.minutes - ledger.teacher_minutes, job.minutes / 4)
+        sets = _labelled(taught[len(validation) :], lessons, LEAST_CONFIDENCE)
+        say(
+            f"Training on {len(sets[0]):,} labelled and {len(sets[1]):,} model-labelled line(s), "
+            f"of {len(training):,}"
         )
-        for size, each in untrained.items():
-            _train(job, teacher, size, course, each.ungated)
-    results = [_gate(job, size, each, reference, validation) for size, each in files.items()]
-    return write_reports(
-        Shrinking(method=job.method, results=tuple(results)),
-        job.out.with_suffix(""),
-        Evidence(reference.baseline.lines),
-    )
+        chosen_by = [line for lines in _labelled(validation, lessons, 0) for line in lines]
+        course = _Course([*filter(None, sets)], chosen_by, lessons, left and left / len(files))
+        for size in untrained:
+            _train(job, teacher, start, size, course, files[size].ungated, ledger.run)
+            ledger.finish(size, files[size], job.out)
+    results = [
+        _gate(job, size, each, ledger, reference, validation) for size, each in files.items()
+    ]
+    shrinking = Shrinking(method=job.method, results=tuple(results))
+    return write_reports(shrinking, job.out.with_suffix(""), Evidence(reference.baseline.lines))
+
+
+def _teacher(job: Shrink) -> Source:
+    if job.teacher.spec.task == "page":
+        raise InputError(
+            "shrink takes a line model. For pages, train a `unet`: it is small already"
+        )
+    if not job.keep:
+        return job.teacher
+    network = network_of(job.teacher)
+    return keeping(TorchSource(network) if network else job.teacher, job.keep)
+
+
+def _starting_student(job: Shrink) -> Recogniser | None:
+    if not job.start_from:
+        return None
+    model = load_checkpoint(job.start_from)
+    if model.spec.task == "page":
+        raise InputError(f"--from takes a line model, and {job.start_from} finds regions")
+    return network_of(keeping(TorchSource(model), job.keep)) if job.keep else model
+
+
+def _sayable(lines: list[Line], keep: Sequence[str] | None) -> list[Line]:
+    if not keep:
+        return lines
+    unknown = unknown_characters((line.text or "" for line in lines), keep, ignores_case(lines))
+    if unknown:
+        say(f"Leaving out the lines with characters not kept: {describe_characters(unknown)}")
+    return [line for line in lines if unknown.keys().isdisjoint(line.text or "")]
+
+
+def _identity(
+    job: Shrink, teacher: Source, start: Recogniser | None, lines: list[Line], marks: list[str]
+) -> str:
+    models = (teacher.sha256(), teacher.spec, start and weights_sha256(start))
+    run = (job.method, job.seed, models, marks, [line.text for line in lines])
+    return hashlib.sha256(msgspec.json.encode(run)).hexdigest()
 
 
 def divide(
@@ -150,7 +174,7 @@ def divide(
     return training, validation, gate
 
 
-def _files_by_size(job: Shrink) -> dict[float, _Files]:
+def _files_by_size(job: Shrink) -> dict[float, Files]:
     method, out = METHODS[job.method], job.out
     sizes = sorted(set(job.sizes or [method.size]))
     if job.start_from and (job.sizes or job.method != "distil"):
@@ -162,25 +186,27 @@ def _files_by_size(job: Shrink) -> dict[float, _Files]:
     if out.suffix != ".safetensors":
         raise InputError(f"--out must name a .safetensors file, not {out}")
     files = {
-        size: _Files(out.with_stem(f"{out.stem}-{size:g}") if sizes[1:] else out) for size in sizes
+        size: Files(out.with_stem(f"{out.stem}-{size:g}") if sizes[1:] else out) for size in sizes
     }
-    for each in files.values():
-        if not (trained := each.trained()):
-            check_out(each.ungated, job.resume)
-        elif not job.resume:
-            raise InputError(
-                f"{trained} exists: choose another --out, or add --resume to gate it again"
-            )
+    if not job.resume and (
+        existing := [path for each in files.values() for path in each.existing()]
+    ):
+        raise InputError(
+            f"{existing[0]} exists: choose another --out, or add --resume to go on with its run"
+        )
     return files
 
 
 def _lessons(
-    job: Shrink, teacher: Source, soft: bool, lines: list[Line], marks: list[str], seconds: float
+    job: Shrink, teacher: Source, soft: bool, lines: list[Line], marks: list[str], ledger: Ledger
 ) -> dict[str, Lesson]:
     """By name. Without logits, a teacher has nothing to add to a line's label."""
-    wanted = [pair for pair in zip(lines, marks, strict=True) if soft or pair[0].text is None]
+    pairs = zip(lines, marks, strict=True)
+    wanted = [pair for pair in pairs if soft or pair[0].text is None][: ledger.lessons]
     lines, marks = [line for line, _ in wanted], [mark for _, mark in wanted]
-    cache = job.cache or job.out.with_name("teacher-cache")
+    cache, seconds = job.cache or job.out.with_name("teacher-cache"), math.inf
+    if job.minutes and ledger.lessons is None:
+        seconds = 60 * job.minutes * _TEACHERS_SHARE_OF_TIME
     if lines:
         say(f"The teacher's outputs are kept in {cache}")
     with Teacher(teacher, lines, cache, soft) as reading:
@@ -189,8 +215,8 @@ def _lessons(
 
 
 def _labelled(
-    lines: Sequence[Line], lessons: dict[str, Lesson], least_confidence: float = LEAST_CONFIDENCE
-) -> list[Line]:
+    lines: Sequence[Line], lessons: dict[str, Lesson], least_confidence: float
+) -> list[list[Line]]:
     labelled = [line for line in lines if line.text is not None]
     read = [
         replace(line, text=lesson.text)
@@ -199,36 +225,36 @@ def _labelled(
         and (lesson := lessons.get(line.name))
         and lesson.confidence >= least_confidence
     ]
-    if least_confidence:
-        say(
-            f"Training on {len(labelled):,} labelled and {len(read):,} model-labelled line(s); "
-            f"{len(lines) - len(labelled) - len(read):,} have no confident reading"
-        )
     if not labelled and not read:
         raise InputError("the teacher reads no line with confidence: check its preprocessing")
-    return labelled + read
+    return [labelled, read]
 
 
-def _train(job: Shrink, teacher: Source, size: float, course: _Course, out: Path) -> None:
+def _train(
+    job: Shrink,
+    teacher: Source,
+    start: Recogniser | None,
+    size: float,
+    course: _Course,
+    out: Path,
+    run: str,
+) -> None:
     method = METHODS[job.method]
     settings = msgspec.structs.replace(
         method.settings, minutes=course.minutes, epochs=job.epochs, seed=job.seed
     )
     torch.manual_seed(job.seed)
-    if job.start_from:
-        pupil = continued(load_checkpoint(job.start_from), course.lines)
-    else:
-        pupil = method.make(teacher, size, course.lines)
+    pupil = continued(start, course.lines) if start else method.make(teacher, size, course.lines)
     model = pupil.model
 
     def stages(hardware: Hardware) -> Sequence[Stage]:
-        store = LineStore([course.lines], model)
-        lessons = Lessons(store, 1, course.validation, _taught(course, model.spec.task, store))
+        store = LineStore(course.sets, model)
+        taught = _taught(course, model.spec.task, store)
+        lessons = Lessons(store, len(course.sets), course.validation, taught)
         return recipe(model, settings, lessons, hardware, fine_tunes=True)
 
-    identity = (job.method, size, teacher.sha256(), [line.text for line in course.lines])
     say(f"Training {out.name}: {sum(each.numel() for each in model.parameters()):,} parameters")
-    fit(Fitting(model, settings, out, identity, to_save=pupil.to_save), stages)
+    fit(Fitting(model, settings, out, (run, size), to_save=pupil.to_save), stages)
 
 
 def _taught(course: _Course, task: str, store: LineStore) -> TaughtLogits | None:
@@ -244,9 +270,14 @@ def _taught(course: _Course, task: str, store: LineStore) -> TaughtLogits | None
 
 
 def _gate(
-    job: Shrink, size: float, files: _Files, reference: Reference, calibration: list[Line]
+    job: Shrink,
+    size: float,
+    files: Files,
+    ledger: Ledger,
+    reference: Reference,
+    calibration: list[Line],
 ) -> Shrunk:
-    trained = files.trained()
+    trained = ledger.trained(size, files)
     assert trained
     model = load_checkpoint(trained)
     export = Export(

@@ -1,6 +1,6 @@
 """The ways to make the model that is to learn from the teacher."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -13,6 +13,7 @@ from edgeocr.export.source import Source, network_of
 from edgeocr.models.recogniser import Recogniser
 from edgeocr.models.student import Student, StudentOptions
 from edgeocr.models.transfer import with_charset
+from edgeocr.text.metrics import has_one_case
 from edgeocr.training.settings import Settings
 from edgeocr.training.shrink.pruning import in_blocks, pruned
 from edgeocr.training.shrink.quantising import RoundingModel
@@ -58,13 +59,19 @@ def _distilled(teacher: Source, size: float, lines: Sequence[Line]) -> Pupil:
     )
     if isinstance(network_of(teacher), Student):
         return Pupil(Student(teacher.spec, options))
-    charset = _charset({each for line in lines for each in line.text or ""}, known)
-    return Pupil(Student(Student.default_spec(charset), options))
+    return Pupil(Student(Student.default_spec(_charset(lines, known)), options))
 
 
-def _charset(used: Collection[str], known: Sequence[str]) -> tuple[str, ...]:
-    whole = "".join(known) if len(known) <= _LARGEST_CHARSET_KEPT_WHOLE else ""
-    return tuple(sorted({*used, *whole}))
+def _charset(lines: Sequence[Line], known: Sequence[str]) -> tuple[str, ...]:
+    texts = [line.text or "" for line in lines]
+    used = "".join(texts)
+    characters = {*used, *("".join(known) if len(known) <= _LARGEST_CHARSET_KEPT_WHOLE else "")}
+    if has_one_case(texts):  # Nothing would teach it which case to say.
+        fold = (
+            str.upper if sum(map(str.isupper, used)) >= sum(map(str.islower, used)) else str.lower
+        )
+        characters = {fold(c) if fold(c).swapcase() == c else c for c in characters}
+    return tuple(sorted(characters))
 
 
 def _pruned(teacher: Source, size: float, lines: Sequence[Line]) -> Pupil:
