@@ -31,7 +31,7 @@ def shrink(
     ] = "distil",
     size: Annotated[
         list[float] | None,
-        Option(help="Channels, times the student's (default 1) or model's (0.4). Repeatable."),
+        Option(help="Channels, times the student's (default 1) or model's (0.33). Repeatable."),
     ] = None,
     val: Annotated[
         Path | None, Option(help="Lines to choose and gate by. Default: part of --data.")

@@ -11,14 +11,19 @@ from onnx import ModelProto
 from onnxruntime import quantization
 
 from edgeocr.quantize.backend import Plan, Written
-from edgeocr.quantize.graphs import constants_of, copy_of
-from edgeocr.quantize.qdq import RANGE_METHODS, Quantiser, Scheme, quantisable
+from edgeocr.quantize.graphs import copy_of
+from edgeocr.quantize.qdq import (
+    JOINERS,
+    RANGE_METHODS,
+    Quantiser,
+    Scheme,
+    quantisable,
+    with_joiners,
+)
 from edgeocr.quantize.survey import Survey
 from edgeocr.runtimes.session import Array
 
 GRAPH = "model.onnx"
-# Between two INT8 layers, these stay in INT8 too.
-_JOINERS = ("Relu", "Clip", "MaxPool", "Add", "Concat", "Resize")
 _LIGHT_CLASSIFIER = 10.0
 _LINES_PER_RANGE = 8
 
@@ -60,8 +65,8 @@ class OnnxInt8:
                 copy_of(self._model),
                 path,
                 _Batches(self._model.graph.input[0].name, self._batches),
-                op_types_to_quantize=["Conv", "MatMul", "Gemm", *_JOINERS],
-                nodes_to_quantize=_with_joiners(self._model, plan.lowered),
+                op_types_to_quantize=["Conv", "MatMul", "Gemm", *JOINERS],
+                nodes_to_quantize=[node.name for node in with_joiners(self._model, plan.lowered)],
                 per_channel=True,
                 # 7-bit weights: without VNNI or Arm's dot product, 8-bit sums saturate.
                 reduce_range=True,
@@ -74,19 +79,6 @@ class OnnxInt8:
         finally:
             logging.disable(logging.NOTSET)
         return Written(GRAPH, None, plan.lowered - _running_in_float(path))
-
-
-def _with_joiners(model: ModelProto, layers: frozenset[str]) -> list[str]:
-    constants = constants_of(model)
-    names, in_int8 = [], set[str]()
-    for node in model.graph.node:
-        computed = [name for name in node.input if name and name not in constants]
-        is_bias = node.op_type == "Add" and len(computed) < 2
-        joins = node.op_type in _JOINERS and computed and in_int8.issuperset(computed)
-        if node.name in layers or (joins and not is_bias):
-            names.append(node.name)
-            in_int8.update(node.output)
-    return names
 
 
 def _running_in_float(graph: Path) -> set[str]:

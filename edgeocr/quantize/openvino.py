@@ -13,7 +13,7 @@ from onnx import ModelProto
 from edgeocr.errors import needs_extra
 from edgeocr.quantize.backend import Plan, Written
 from edgeocr.quantize.openvino_forms import in_fast_forms
-from edgeocr.quantize.qdq import RANGE_METHODS, Quantiser, Scheme, quantisable
+from edgeocr.quantize.qdq import RANGE_METHODS, Quantiser, Scheme, quantisable, with_joiners
 from edgeocr.quantize.survey import Survey
 from edgeocr.runtimes.openvino import OpenVINOSession
 from edgeocr.runtimes.session import Array, SessionOptions
@@ -31,7 +31,7 @@ class OpenVINOInt8:
     methods = ("mean-range", "full-range")
 
     def __init__(self, model: ModelProto, survey: Survey, batches: Sequence[Array]) -> None:
-        self._converted = _convert(model)
+        self._model, self._converted = model, _convert(model)
         self._batches = batches
         self._imitator = Quantiser(survey, Scheme(symmetric=False, largest_weight=63))
         operations = _operations_by_layer(self._converted, model)
@@ -51,11 +51,18 @@ class OpenVINOInt8:
 
         nncf.set_log_level(logging.ERROR)
         chosen = {self._operations[layer] for layer in plan.lowered}
+        # A U-Net's decoder stays in float unless its upsampling and skips are in INT8 as well.
+        joined = {
+            node.output[0]
+            for node in with_joiners(self._model, plan.lowered)
+            if node.op_type in ("Concat", "Resize")
+        }
         others = [
             name
             for operation in self._converted.get_ops()
             if operation.get_type_name() not in ("Constant", "Parameter", "Result", "MaxPool")
             and (name := operation.get_friendly_name()) not in chosen
+            and joined.isdisjoint(operation.output(0).get_names())
         ]
         estimator = Estimators.MINMAX if plan.method == "full-range" else Estimators.MEAN_MINMAX
         # NNCF draws its progress on stdout, which is for results.

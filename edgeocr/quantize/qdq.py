@@ -13,6 +13,7 @@ from edgeocr.quantize.graphs import Rewrite, attribute, constants_of
 from edgeocr.quantize.survey import Layer, Survey
 
 RANGE_METHODS = ("least-error", "full-range")
+JOINERS = ("Relu", "Clip", "MaxPool", "Add", "Concat", "Resize")
 _LEAST_SCALE = 1e-8
 _CLIPPINGS = np.geomspace(1, 0.1, 20)
 
@@ -123,6 +124,20 @@ def quantisable(model: ModelProto, survey: Survey) -> list[Layer]:
         for layer in survey.layers
         if layer.saving > 0 and _has_channel_axis(nodes[layer.name], constants)
     ]
+
+
+def with_joiners(model: ModelProto, layers: frozenset[str]) -> list[NodeProto]:
+    """These layers, and the nodes after them that can stay in INT8 too."""
+    constants = constants_of(model)
+    nodes, in_int8 = [], set[str]()
+    for node in model.graph.node:
+        computed = [name for name in node.input if name and name not in constants]
+        is_bias = node.op_type == "Add" and len(computed) < 2
+        joins = node.op_type in JOINERS and computed and in_int8.issuperset(computed)
+        if node.name in layers or (joins and not is_bias):
+            nodes.append(node)
+            in_int8.update(node.output)
+    return nodes
 
 
 def _has_channel_axis(node: NodeProto, constants: dict[str, NDArray[Any]]) -> bool:

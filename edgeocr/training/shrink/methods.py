@@ -100,6 +100,6 @@ def _settings(**changes: object) -> Settings:
 
 METHODS: dict[MethodName, Method] = {
     "distil": Method(_distilled, 1, 4, _settings(rate=4e-3, squeeze=0.8)),
-    "prune": Method(_pruned, 0.4, 0.95, _settings(rate=2e-3, weight_decay=0.1, squeeze=0.8)),
+    "prune": Method(_pruned, 0.33, 0.95, _settings(rate=2e-3, weight_decay=0.1, squeeze=0.8)),
     "quantise": Method(_rounding, 1, 1, _settings(rate=5e-4, mixed_precision=False)),
 }
