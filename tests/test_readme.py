@@ -18,8 +18,8 @@ def test_the_commands_and_code_run(cli, sample_folder, samples, capsys):
     Image.fromarray(samples[0].image).save("line.png")
     shutil.copytree(sample_folder, "my-lines")
     shutil.copy(checkpoint_path("builtin"), "model.safetensors")
-    printed = ""
-    for command in re.findall(r"^edgeocr (.*)", README, re.M):
+    scripts, printed = "".join(re.findall(r"```sh\n(.*?)```", README, re.S)), ""
+    for command in re.findall(r"^edgeocr (.*)", scripts, re.M):
         finished = cli(*shlex.split(command, comments=True))
         assert finished.code == 0, finished.err
         printed += finished.out

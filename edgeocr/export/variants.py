@@ -150,7 +150,8 @@ class VariantMaker:
 
     def sensitivities(self) -> list[Sensitivity]:
         """Those that the search needed, or else those that cost next to nothing to measure."""
-        if self._backend and len(self._backend.layers) <= _LAYERS_ALWAYS_RANKED:
+        is_cheap = self._backend and len(self._backend.layers) <= _LAYERS_ALWAYS_RANKED
+        if is_cheap and not self.loses_in_float:
             return self._rank()
         return self._ranking
 

@@ -20,7 +20,7 @@ def contents(folder):
 @pytest.mark.parametrize("target", ["cpu-int8", "jetson-int8"])
 def test_a_damaged_model_fails_and_spares_the_earlier_bundle(cli, exported, sample_folder, target):
     earlier = contents(shutil.copytree(exported(target), "out"))
-    model = hostile_to_int8([1, 2, 3, 4])
+    model = hostile_to_int8([1, 2, 3, 4], context=True)
     for out in ("out", "fresh"):
         finished = cli("export", model, "--target", target, "--data", sample_folder, "--out", out)
         assert finished.code == 1

@@ -78,7 +78,7 @@ def test_eval_and_gate_score_the_pair_end_to_end(cli, pages):
 def test_a_model_learns_a_form_and_names_its_fields(cli):
     assert cli("synth", "--kind", "forms", "--count", 12, "--out", "forms").code == 0
     options = ("--data", "forms", "--val", "forms", "--labels", "reduced", "--page-width", 320)
-    quick = ("--epochs", 45, "--no-augment", "--rate", 0.01, "--batch", 24, "--validations", 1)
+    quick = ("--epochs", 90, "--no-augment", "--rate", 0.01, "--batch", 24, "--validations", 1)
     trained = cli("train", "unet", *options, *quick, "--out", "form.safetensors", "--json")
     assert trained.json["f1"] > 60
     assert (

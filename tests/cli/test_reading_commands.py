@@ -34,7 +34,7 @@ def test_eval_scores_a_checkpoint_and_its_bundle_alike(cli, sample_folder):
     )
     assert bundle == checkpoint
     assert bundle["f1"] > 95 and not bundle["ignore_case"]
-    assert 4e5 < bundle["parameters"] < 7e5 and bundle["flops"] == pytest.approx(
+    assert 6e5 < bundle["parameters"] < 9e5 and bundle["flops"] == pytest.approx(
         2 * 40.9e6, rel=0.01
     )
 

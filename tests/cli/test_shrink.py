@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
@@ -91,7 +92,7 @@ def test_fine_tuning_for_int8_recovers_most_of_what_it_lost(cli, shrink, sample_
 
 
 def test_a_student_of_a_graph_reads_one_case_if_its_lines_hold_one(samples):
-    teacher = Mock(model=None, spec=Spec(charset=ASCII))
+    teacher = SimpleNamespace(spec=Spec(charset=ASCII))
     for fold in (str, str.upper):
         lines = [replace(line, text=fold(line.text)) for line in samples]
         charset = METHODS["distil"].make(teacher, 0.1, lines).model.spec.charset

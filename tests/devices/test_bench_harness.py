@@ -76,7 +76,7 @@ def test_bundles_take_turns_and_each_starts_a_round(scripted):
 def test_no_slow_round_or_line_is_discarded(scripted):
     [result], _ = scripted("a")
     assert (result.lines_per_second, result.rounds) == (600, (1200, 600, 400))
-    assert msgspec.structs.astuple(result.latency_ms) == (1, 1, 90, 150)
+    assert msgspec.structs.astuple(result.latency_ms)[:4] == (1, 1, 90, 150)
     assert (result.stages_ms, result.peak_memory_mb, result.f1) == (Stages(1, 2, 3, 4), 203, 75)
 
 

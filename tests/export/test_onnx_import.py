@@ -11,6 +11,7 @@ from edgeocr.builtin import checkpoint_path
 from edgeocr.errors import InputError
 from edgeocr.export import cutting
 from edgeocr.export.loading import load_source
+from edgeocr.export.shipping import keeping
 from edgeocr.export.tensorrt_rules import check_graph
 from edgeocr.models.checkpoint import load_checkpoint
 from edgeocr.quantize.graphs import constants_of, open_in_memory
@@ -60,7 +61,7 @@ def test_every_style_becomes_our_kind_of_graph(style, export, charset, tmp_path,
     assert not {"BatchNormalization", "Constant"} & {node.op_type for node in graph.graph.node}
     assert [opset.version for opset in graph.opset_import if not opset.domain] == [17]
 
-    cut = source.keeping(("c", "h")).graph(samples)
+    cut = keeping(source, ("c", "h")).graph(samples)
     assert np.allclose(logits_of(cut), true_logits()[..., [0, 3, 8]], atol=1e-4)
     assert all(11 not in value.shape for value in constants_of(cut).values())
 
@@ -80,7 +81,7 @@ def test_weights_in_constant_nodes_become_initializers(model, charset, samples):
         graph.graph.node.insert(0, node)
     del graph.graph.initializer[:]
     onnx.save(graph, model)
-    cut = load_source(model, charset=charset, preset="easyocr").keeping(("a",)).graph(samples)
+    cut = keeping(load_source(model, charset=charset, preset="easyocr"), ("a",)).graph(samples)
     assert (2, 12) in [value.shape for value in constants_of(cut).values()]
 
 
@@ -104,14 +105,14 @@ def test_a_classifier_that_cannot_be_cut_has_its_classes_picked(
     model, charset, samples, monkeypatch, capsys
 ):
     monkeypatch.setattr(cutting, "_cut_constant", lambda value, *_: value)
-    cut = load_source(model, charset=charset, preset="easyocr").keeping(("a",))
+    cut = keeping(load_source(model, charset=charset, preset="easyocr"), ("a",))
     assert np.allclose(logits_of(cut.graph(samples)), true_logits()[..., :2], atol=1e-4)
     assert "every class is still computed" in capsys.readouterr().err
 
 
 def test_cutting_keeps_a_last_blank_and_both_classes_of_a_repeat(model, charset, samples):
     charset.write_text("\n".join("abcdefgbij"))
-    cut = load_source(model, charset=charset, preset="doctr").keeping(("b", "j"))
+    cut = keeping(load_source(model, charset=charset, preset="doctr"), ("b", "j"))
     assert cut.spec.classes == cut.native_spec.classes == ("b", "b", "j", "")
     assert logits_of(cut.graph(samples)).shape[2] == 4
 

@@ -15,6 +15,7 @@ from benchmarks import peers as adapters
 from edgeocr.data.images import load_image
 from edgeocr.export.loading import load_source
 from edgeocr.export.scoring import open_source
+from edgeocr.export.shipping import keeping
 from edgeocr.export.tensorrt_rules import check_graph
 from edgeocr.export.torch_module import module_source
 from edgeocr.quantize.graphs import constants_of, open_in_memory
@@ -47,7 +48,7 @@ def batch_of(image, spec):
     "name", ["PP-OCRv6_rec_small.onnx", "ppocrv6-tiny/rec.onnx", "ppocrv5/rec.onnx"]
 )
 def test_ppocr_is_cut_to_ascii_reads_and_suits_a_jetson(peers, name, samples):
-    source = load_source(peers / "models" / name).keeping(ASCII)
+    source = keeping(load_source(peers / "models" / name), ASCII)
     graph = source.graph(samples)
     check_graph(graph, None, "fp32")
     assert max(max(value.shape, default=0) for value in constants_of(graph).values()) < 2000

@@ -85,7 +85,7 @@ def test_altered_weights_are_refused_by_name(copy):
         (lambda m: m.pop("artefact"), InputError, "damaged"),
         (lambda m: m["artefact"].update(graph="../model.xml"), InputError, "damaged"),
         (lambda m: m["artefact"]["spec"]["charset"].reverse(), GateError, "self-check"),
-        (lambda m: m["artefact"]["spec"]["charset"].pop(), InputError, "96 classes.*95"),
+        (lambda m: m["artefact"]["spec"]["charset"].pop(), InputError, "230 classes.*229"),
         (lambda m: m.update(verdicts=[]), GateError, "never passed"),
     ],
 )

@@ -56,7 +56,7 @@ def test_passed_and_failed_reports_answer_on_their_first_screen(
     data = save_lines(
         [replace(line, text=line.text + HOSTILE * (n % 9 == 0)) for n, line in enumerate(samples)]
     )
-    model = hostile_to_int8([1, 2, 3, 4])
+    model = hostile_to_int8([1, 2, 3, 4], context=True)
     assert cli("export", model, "--target", "jetson-int8", "--data", data, "--out", "b").code == 1
     reports = {
         "Passed:": f"{exported('cpu-int8')}.report.html",

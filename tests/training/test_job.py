@@ -106,14 +106,14 @@ def test_gradient_checkpointing_gives_the_same_step(job):
 
 
 def test_fine_tuning_adds_the_new_characters_and_keeps_what_was_learnt(samples, save_lines, cli):
-    lines = [replace(samples[0], text=samples[0].text + "é"), *samples[1:40]]
+    lines = [replace(samples[0], text=samples[0].text + "ñ"), *samples[1:40]]
     finished = cli(
         *("train", "student", "--from", "builtin", "--out", "tuned.safetensors", "--json"),
         *("--data", save_lines(lines), "--val", save_lines(samples[40:60])),
         *("--epochs", "1", "--rate", "1e-5", "--curriculum", "--validations", "1"),
     )
     assert finished.json["f1"] > 90
-    assert load_checkpoint(Path("tuned.safetensors")).spec.charset[-2:] == ("~", "é")
+    assert load_checkpoint(Path("tuned.safetensors")).spec.charset[-2:] == ("ỹ", "ñ")
 
 
 def test_what_cannot_be_trained_is_refused_before_any_work(job):
@@ -157,6 +157,6 @@ def test_two_processes_under_torchrun_train_one_model(sample_folder, tmp_path):
 
 
 def test_a_charset_may_list_accents_apart_from_their_letters(job):
-    lines = [replace(line, text="é") for line in job.data[0]]
+    lines = [replace(line, text="ñ") for line in job.data[0]]
     train(replace(job, data=[lines], validation=lines[:2], charset=("e", "\u0301")))
     assert load_checkpoint(job.out).spec.charset == ("e", "\u0301")

@@ -147,7 +147,7 @@ class TestWithTheBundledFont:
         result = CliRunner().invoke(app, ["--out", str(tmp_path), "--count", "3", "--json"])
         printed = json.loads(result.stdout)
         assert printed["labels"] == str(tmp_path / "labels.txt")
-        assert printed["lines"] == len(labels(tmp_path)) == 3
+        assert printed["count"] == len(labels(tmp_path)) == 3
 
 
 def test_renders_thai_in_the_named_font(tmp_path, thai_font):
