@@ -63,7 +63,7 @@ def shrink(
     """Distil, prune or fine-tune a recogniser for INT8, and gate the result against it."""
     with needs_extra("train"):
         from edgeocr.export.loading import load_source
-        from edgeocr.training.shrink import job
+        from edgeocr.training.shrink import course, job
     from edgeocr.builtin import checkpoint_path
     from edgeocr.data.lines import read_lines
     from edgeocr.report.terminal import print_shrinking
@@ -72,7 +72,7 @@ def shrink(
 
     keep_freed_memory()
     lines, held_out = read_lines(data), read_lines(val) if val else None
-    _, spare, _ = job.divide(lines, held_out, seed)
+    _, spare, _ = course.divide(lines, held_out, seed)
     shrinking = job.shrink(
         job.Shrink(
             teacher=load_source(model, charset=charset, preset=preset, spec_file=spec, lines=spare),

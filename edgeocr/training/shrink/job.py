@@ -2,10 +2,9 @@
 
 import hashlib
 import math
-import random
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,13 +14,11 @@ import torch
 from edgeocr.bundle.manifest import Limits
 from edgeocr.data.images import fingerprint
 from edgeocr.data.lines import Line
-from edgeocr.data.split import split_off
 from edgeocr.errors import InputError
 from edgeocr.export.pipeline import Export, Reference, rehearse
 from edgeocr.export.shipping import keeping
 from edgeocr.export.source import Source, TorchSource, network_of
 from edgeocr.export.targets import target_named
-from edgeocr.gate.evaluate import ignores_case
 from edgeocr.gate.judge import fair_lines
 from edgeocr.models.checkpoint import load_checkpoint, weights_sha256
 from edgeocr.models.recogniser import Recogniser
@@ -29,21 +26,24 @@ from edgeocr.progress import say, track
 from edgeocr.report.files import write_reports
 from edgeocr.report.html import Evidence
 from edgeocr.report.outcome import Shrinking, Shrunk
-from edgeocr.text.charset import describe_characters, unknown_characters
 from edgeocr.training.fitting import Fitting, fit
 from edgeocr.training.hardware import Hardware
 from edgeocr.training.loop import Stage
+from edgeocr.training.shrink.course import (
+    LEAST_CONFIDENCE,
+    Course,
+    divide,
+    sayable,
+    taught_logits,
+    with_labels,
+)
 from edgeocr.training.shrink.ledger import Files, Ledger
 from edgeocr.training.shrink.methods import METHODS, MethodName, continued, lines_up
 from edgeocr.training.shrink.teacher import Lesson, Teacher
 from edgeocr.training.stages import Lessons, recipe
 from edgeocr.training.store import LineStore
-from edgeocr.training.taught import TaughtLogits
 
-LEAST_CONFIDENCE = 0.5
 _TEACHERS_SHARE_OF_TIME = 0.35
-_MOST_HELD_OUT = 3000
-_MOST_VALIDATION_LINES = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,20 +68,6 @@ class Shrink:
     resume: bool = False
 
 
-@dataclass(frozen=True)
-class _Course:
-    sets: list[list[Line]]
-    """The labelled lines and the model-labelled ones, which may treat letter case differently."""
-    validation: list[Line]
-    lessons: dict[str, Lesson]
-    minutes: float | None
-    """For each size."""
-
-    @property
-    def lines(self) -> list[Line]:
-        return [line for lines in self.sets for line in lines]
-
-
 def shrink(job: Shrink) -> Shrinking:
     """Write the report, and a checkpoint for each size."""
     with TemporaryDirectory(prefix="edgeocr-") as folder:
@@ -97,7 +83,7 @@ def _shrink(job: Shrink, folder: Path) -> Shrinking:
     if job.method == "prune":
         METHODS["prune"].make(teacher, max(files), ())  # It refuses a size that cuts nothing.
     training, validation, gate_lines = divide(job.data, job.held_out, job.seed)
-    taught = validation + _sayable(training, job.keep)
+    taught = validation + sayable(training, job.keep)
     marks = [fingerprint(line.image) for line in track(taught, "Checking the lines", len(taught))]
     ledger = Ledger.open(job.out, _identity(job, teacher, start, taught, marks), [*files.values()])
     # Before any training, so that a gate that would be refused is refused at once.
@@ -108,13 +94,13 @@ def _shrink(job: Shrink, folder: Path) -> Shrinking:
         ledger.teacher_minutes = ledger.teacher_minutes or (time.monotonic() - started) / 60
         ledger.save(job.out)
         left = job.minutes and max(job.minutes - ledger.teacher_minutes, job.minutes / 4)
-        sets = _labelled(taught[len(validation) :], lessons, LEAST_CONFIDENCE)
+        sets = with_labels(taught[len(validation) :], lessons, LEAST_CONFIDENCE)
         say(
             f"Training on {len(sets[0]):,} labelled and {len(sets[1]):,} model-labelled line(s), "
             f"of {len(training):,}"
         )
-        chosen_by = [line for lines in _labelled(validation, lessons, 0) for line in lines]
-        course = _Course([*filter(None, sets)], chosen_by, lessons, left and left / len(files))
+        chosen_by = [line for lines in with_labels(validation, lessons, 0) for line in lines]
+        course = Course([*filter(None, sets)], chosen_by, lessons, left and left / len(files))
         for size in untrained:
             _train(job, teacher, start, size, course, files[size].ungated, ledger.run)
             ledger.finish(size, files[size], job.out)
@@ -145,33 +131,12 @@ def _starting_student(job: Shrink) -> Recogniser | None:
     return network_of(keeping(TorchSource(model), job.keep)) if job.keep else model
 
 
-def _sayable(lines: list[Line], keep: Sequence[str] | None) -> list[Line]:
-    if not keep:
-        return lines
-    unknown = unknown_characters((line.text or "" for line in lines), keep, ignores_case(lines))
-    if unknown:
-        say(f"Leaving out the lines with characters not kept: {describe_characters(unknown)}")
-    return [line for line in lines if unknown.keys().isdisjoint(line.text or "")]
-
-
 def _identity(
     job: Shrink, teacher: Source, start: Recogniser | None, lines: list[Line], marks: list[str]
 ) -> str:
     models = (teacher.sha256(), teacher.spec, start and weights_sha256(start))
     run = (job.method, job.seed, models, marks, [line.text for line in lines])
     return hashlib.sha256(msgspec.json.encode(run)).hexdigest()
-
-
-def divide(
-    data: Sequence[Line], held_out: Sequence[Line] | None, seed: int
-) -> tuple[list[Line], list[Line], list[Line]]:
-    """Lines to train on, in random order; to validate on; and to gate on."""
-    training = list(data)
-    if held_out is None:
-        held_out, training = split_off(data, min(len(data) // 3, _MOST_HELD_OUT), seed)
-    validation, gate = split_off(held_out, min(len(held_out) // 3, _MOST_VALIDATION_LINES), seed)
-    random.Random(seed).shuffle(training)
-    return training, validation, gate
 
 
 def _files_by_size(job: Shrink) -> dict[float, Files]:
@@ -214,28 +179,12 @@ def _lessons(
     return {line.name: lesson for line, lesson in zip(lines, lessons, strict=False)}
 
 
-def _labelled(
-    lines: Sequence[Line], lessons: dict[str, Lesson], least_confidence: float
-) -> list[list[Line]]:
-    labelled = [line for line in lines if line.text is not None]
-    read = [
-        replace(line, text=lesson.text)
-        for line in lines
-        if line.text is None
-        and (lesson := lessons.get(line.name))
-        and lesson.confidence >= least_confidence
-    ]
-    if not labelled and not read:
-        raise InputError("the teacher reads no line with confidence: check its preprocessing")
-    return [labelled, read]
-
-
 def _train(
     job: Shrink,
     teacher: Source,
     start: Recogniser | None,
     size: float,
-    course: _Course,
+    course: Course,
     out: Path,
     run: str,
 ) -> None:
@@ -249,24 +198,12 @@ def _train(
 
     def stages(hardware: Hardware) -> Sequence[Stage]:
         store = LineStore(course.sets, model)
-        taught = _taught(course, model.spec.task, store)
+        taught = taught_logits(course, model.spec.task, store)
         lessons = Lessons(store, len(course.sets), course.validation, taught)
         return recipe(model, settings, lessons, hardware, fine_tunes=True)
 
     say(f"Training {out.name}: {sum(each.numel() for each in model.parameters()):,} parameters")
     fit(Fitting(model, settings, out, (run, size), to_save=pupil.to_save), stages)
-
-
-def _taught(course: _Course, task: str, store: LineStore) -> TaughtLogits | None:
-    choices = {}
-    for line, target in zip(store.lines, store.targets, strict=True):
-        if (lesson := course.lessons.get(line.name)) is None or lesson.choices is None:
-            continue
-        if task == "ctc":
-            choices[line.name] = lesson.choices
-        elif lesson.text == line.text:  # A decoder's steps follow from what it said before.
-            choices[line.name] = lesson.choices[: len(target) + 1]
-    return TaughtLogits(choices, store.classes) if choices else None
 
 
 def _gate(
