@@ -90,6 +90,5 @@ def page_of(name: str, image: ImageSource, regions: tuple[Region, ...] | None) -
 
 
 def _cleaned(path: Path, region: Region) -> Region:
-    if region.text is None:
-        return region
-    return region._replace(text=clean_label(path, region.place, region.text))
+    text = region.text and clean_label(path, region.place, region.text)
+    return region._replace(label=clean_label(path, region.place, region.label), text=text)

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+from edgeocr.data.formats.cells import quoted_by_spreadsheet, unquote
 from edgeocr.data.textfile import read_text
 from edgeocr.errors import InputError
 
@@ -41,6 +42,8 @@ def read_charset(path: Path) -> tuple[str, ...]:
         return tuple(_recomposed(entries[0]))
     if len(entries[-1]) > 1 and entries[-1].isspace() and not entries[0].endswith(" "):
         entries.pop()  # Stray spaces after the list. The space's own line holds just one.
+    if quoted_by_spreadsheet(entries) or all(re.fullmatch('".+"', entry) for entry in entries):
+        entries = list(map(unquote, entries))
     if "" in entries:
         raise InputError(
             f"{path}, line {entries.index('') + 1} is empty, which could shift every later "

@@ -1,10 +1,11 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from edgeocr.data.lines import read_lines
 from edgeocr.data.pages import load_annotated, read_pages
 from edgeocr.errors import InputError
 
@@ -81,8 +82,64 @@ def test_a_transcript_or_a_resized_image_is_not_taken_for_an_annotated_page(tmp_
         load_annotated(page, "grey")
 
 
+ROWS = ["1,2,1300,2,1300,12,1,12,NO 5, JALAN", "1,2,3,2,3,4,1,4,007", "1,2,3,2,3,4,1,4,1,50"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Batch 7, May 2024\nx1,y1,x2,y2,x3,y3,x4,y4,text\n" + "\n".join(ROWS),
+        "".join(f"{row},\n" for row in ROWS),
+        f"{ROWS[0]}\n{ROWS[1]},\n{ROWS[2]}\n,,,,,,,,,",
+        "\n".join(ROWS).replace("1300", "1.300000e+03"),
+        "\n".join(ROWS).replace("1300", '"1300.25"'),
+        "\n".join(row.replace(",", ";", 8) + ";" for row in ROWS),
+    ],
+)
+def test_boxes_as_spreadsheets_and_scripts_save_them(tmp_path, content):
+    (page,) = read_pages(folder_with(tmp_path, "page.csv", content))
+    assert [region.text for region in page.regions] == ["NO 5, JALAN", "007", "1,50"]
+    assert page.regions[0].points == ((1, 2), (1300, 2), (1300, 12), (1, 12))
+
+
+def test_a_comma_that_ends_one_text_is_kept(tmp_path):
+    (page,) = read_pages(folder_with(tmp_path, "page.txt", "\n".join(ROWS) + ","))
+    assert page.regions[-1].text == "1,50,"
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        *(f"{cell},2,3,2,3,4,1,4,A" for cell in ("", "NaN", "#REF!", "ca. 1", "999999e5")),
+        "a;b,a;b,3,2,3,4,1,4,A",
+        '1,2,"1,300",2,"1,300",4,1,4,A',
+        "1;2;1.300;2;1.300;4;1;4;A",
+    ],
+)
+def test_a_doubtful_first_box_is_neither_dropped_nor_misread(tmp_path, row):
+    with pytest.raises(InputError, match=r"page\.csv, line 1"):
+        read_pages(folder_with(tmp_path, "page.csv", f"{row}\n{ROWS[1]}"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("page.txt", "1,2,3,2,3,4,1,4,é"), ("page.json", '{"shapes": [{"label": "é"}]}')],
+)
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_an_annotation_that_is_not_utf_8_says_so(tmp_path, name, content, encoding):
+    (folder_with(tmp_path, name, "") / name).write_text(content, encoding)
+    with pytest.raises(InputError, match=rf"{name}.*not UTF-8"):
+        read_pages(tmp_path)
+
+
+def test_a_class_has_one_name_however_it_was_typed(tmp_path):
+    shapes = [RECTANGLE | {"label": label} for label in ("họ tên", " Ho\u0323\u00a0te\u0302n")]
+    (page,) = read_pages(folder_with(tmp_path, "page.json", {"shapes": shapes}))
+    assert [region.label for region in page.regions] == ["họ tên"] * 2
+
+
 VALUES = st.recursive(
-    st.none() | st.floats() | st.integers() | st.sampled_from(["rectangle", "polygon", "", "a"]),
+    st.none() | st.floats() | st.integers() | st.sampled_from(["rectangle", "", "a", "\ud800"]),
     lambda inner: st.lists(inner, max_size=4),
     max_leaves=8,
 )
@@ -99,3 +156,42 @@ def test_any_shape_is_read_or_refused(tmp_path_factory, changes):
         assert "page.json" in str(error)
     else:
         assert len(page.regions[0].points) >= 3
+
+
+def read_or_refused(folder, name):
+    """What the annotation gives as regions of a page, and as lines."""
+    found = []
+    for read in (lambda: read_pages(folder)[0].regions, lambda: read_lines(folder / name)):
+        try:
+            found.append(read())
+        except InputError as error:
+            assert name in str(error)
+            found.append(None)
+    return found
+
+
+BOXES = st.lists(st.integers(-5, 50) | VALUES, min_size=4, max_size=4)
+WORDS = st.fixed_dictionaries({"box": BOXES | VALUES, "text": st.text(max_size=3) | VALUES})
+
+
+@settings(max_examples=60)
+@given(st.dictionaries(st.sampled_from([*FIELD]), BOXES | VALUES | st.lists(WORDS, max_size=2)))
+def test_any_form_is_read_or_refused(tmp_path, changes):
+    folder = folder_with(tmp_path, "page.json", {"form": [FIELD | changes]})
+    regions, lines = read_or_refused(folder, "page.json")
+    assert all(abs(x) + abs(y) < 2e6 for region in regions or () for x, y in region.points)
+    assert all(line.text and len(line.image.corners) == 4 for line in lines or ())
+
+
+CELLS = st.sampled_from(
+    ["", " 7", '"7"', '"7', "-1", "7.5", "1e9", "nan", "\u0667", "###", "a;b", "\t"]
+)
+
+
+@settings(max_examples=60)
+@given(st.lists(st.dictionaries(st.integers(0, 8), CELLS, max_size=2), min_size=1, max_size=4))
+def test_any_rows_of_boxes_are_all_read_or_refused(tmp_path, damage):
+    cells = dict(enumerate(ROWS[1].split(",")))
+    content = "\n".join(",".join((cells | changes).values()) for changes in damage)
+    regions, _ = read_or_refused(folder_with(tmp_path, "page.txt", content), "page.txt")
+    assert regions is None or len(regions) == len(damage)

@@ -1,3 +1,4 @@
+import csv
 import unicodedata
 from collections import Counter
 
@@ -42,6 +43,26 @@ def test_entries_keep_order_and_count(tmp_path, entries, bom, newline, final):
 def test_one_line_files_and_accents(tmp_path, content, expected):
     (tmp_path / "d.txt").write_bytes(content.encode())
     assert named_charset(str(tmp_path / "d.txt")) == expected
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_spreadsheets_quotes_are_not_part_of_an_entry(tmp_path, separator, quoting):
+    entries = tuple('a", ;é')
+    with (tmp_path / "d.csv").open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file, delimiter=separator, quoting=quoting).writerows(entries)
+    assert read_charset(tmp_path / "d.csv") == entries
+
+
+@given(st.lists(st.sampled_from([b"\xff", *(each.encode() for each in 'aé\u0301", \t\r\n\0')])))
+def test_any_content_gives_entries_or_an_input_error(tmp_path, pieces):
+    (tmp_path / "d.txt").write_bytes(b"".join(pieces))
+    try:
+        entries = read_charset(tmp_path / "d.txt")
+    except InputError as error:
+        assert "d.txt" in str(error)
+    else:
+        assert entries and all(entry and "\n" not in entry for entry in entries)
 
 
 @pytest.mark.parametrize(

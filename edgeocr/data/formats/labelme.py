@@ -1,7 +1,6 @@
 """LabelMe: one JSON file a page, with a labelled shape for each region."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -47,6 +46,6 @@ def regions(path: Path) -> Iterator[Region]:
             points = box_points(*points[0], *points[1])
         if len(points) < 3 or not all(abs(value) < 1e6 for point in points for value in point):
             raise bad_entry(path, place, "its points do not outline an area in pixels")
-        if not (label := unicodedata.normalize("NFC", shape.label.strip().lower())):
+        if not (label := shape.label.strip().lower()):
             raise bad_entry(path, place, "it has no label")
         yield Region(place, label, points, shape.description or None, page_size=size)
