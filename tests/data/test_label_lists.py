@@ -87,6 +87,7 @@ def test_every_way_of_saving_gives_the_same_lines(write, name):
         ('a.jpg,"OPEN\nb.jpg,7"', ['"OPEN', '7"']),
         ('a.jpg,"two\nlines"\nb.jpg,NO', ["two lines", "NO"]),
         ("a.jpg\t NO\u00a0BREAK ", ["NO BREAK"]),
+        ("a.jpg\tm² น\u0e33", ["m² น\u0e33"]),
         ("filename,words\na.jpg,ROAD,", ["ROAD,"]),
         ("file,text\na.jpg,A\nfile,text\nb.jpg,B", ["A", "B"]),
         ('{"a.jpg": 1.50, "b.jpg": 7}', ["1.50", "7"]),
@@ -127,6 +128,26 @@ def test_any_content_gives_lines_or_an_input_error(write, pieces, name):
         assert name in str(error)
     else:
         assert {Path(line.name).name for line in lines} == {"a.jpg"}
+
+
+KEYS = st.sampled_from(["a.jpg", "file", "text", "instances", "data_list", "bbox"])
+DOCUMENTS = st.recursive(
+    st.sampled_from(["a.jpg", "", "A", "\0/a.jpg", "\ud800/a.jpg", "a" * 300, None, 1.5, True]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=5,
+)
+RECORDS = st.fixed_dictionaries({"file": DOCUMENTS, "text": st.just("A") | DOCUMENTS})
+
+
+@given(st.lists(RECORDS | DOCUMENTS, min_size=1, max_size=2))
+def test_any_json_gives_lines_or_an_input_error(write, documents):
+    folder = write("a.jpg", files={"labels.json": "\n".join(map(json.dumps, documents))})
+    try:
+        lines = read_lines(folder)
+    except InputError as error:
+        assert "labels.json" in str(error)
+    else:
+        assert all(Path(line.name).name == "a.jpg" and line.text is not None for line in lines)
 
 
 FAULTS = [
