@@ -6,7 +6,7 @@ import pytest
 
 from edgeocr.bundle.folder import Bundle
 from edgeocr.calibration.saved import read_calibration
-from edgeocr.calibration.selection import draw, select
+from edgeocr.calibration.selection import Selection, draw, select
 from edgeocr.data.samples import sample_lines
 from edgeocr.errors import InputError
 from edgeocr.text.spec import Spec
@@ -57,3 +57,12 @@ def test_unlabelled_images_make_a_set_that_is_never_overwritten_or_altered(cli, 
     shutil.copy("set/tuning-0000.png", "set/calibration-0000.png")
     with pytest.raises(InputError, match=r"calibration-0000\.png has changed"):
         read_calibration(Path("set"))
+
+
+def test_a_sets_hash_follows_its_pixels_and_not_its_names(samples):
+    def hashed(lines):
+        return Selection(lines, []).sha256()
+
+    first, second = samples[:2]
+    assert hashed([first, second]) == hashed([first, replace(second, name="renamed")])
+    assert hashed([first, second]) != hashed([first, replace(second, image=second.image // 2)])

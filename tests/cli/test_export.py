@@ -9,7 +9,10 @@ from pathlib import Path
 import pytest
 
 from edgeocr import Reader
+from edgeocr.builtin import checkpoint_path
 from edgeocr.bundle.folder import Bundle
+from edgeocr.export.loading import load_source
+from edgeocr.runtimes.machine import this_machine
 from tests.fakes.hostile import hostile_to_int8
 
 
@@ -51,10 +54,30 @@ def test_the_search_finds_the_one_layer_that_must_stay_float(cli, sample_folder,
     assert result["simulated"] == (target == "jetson-int8")
 
 
-def test_the_demo_needs_no_argument_and_leaves_no_trace_in_the_home_folder(tmp_path):
+OFFLINE = """
+import runpy, sys
+
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"):
+        print(event, arguments, file=open("connections", "a"), flush=True)
+        raise OSError("offline")
+
+sys.addaudithook(refuse)
+runpy.run_module("edgeocr", run_name="__main__")
+"""
+# Native code is out of the hook's sight. Each call is logged, and fails before it sends anything.
+STRACE = (
+    "strace -fqq --seccomp-bpf -o calls -e signal=none -e trace=connect,sendto,sendmsg,sendmmsg "
+    "-e inject=connect,sendto,sendmsg,sendmmsg:error=ENETUNREACH"
+)
+
+
+def test_the_demo_needs_no_argument_connects_to_nothing_and_leaves_the_home_folder_empty(tmp_path):
     (home := tmp_path / "home").mkdir()
+    (tmp_path / "calls").touch()
+    tracer = STRACE.split() if shutil.which("strace") else []
     result = subprocess.run(
-        [sys.executable, "-m", "edgeocr", "export", "--target", "cpu-int8", "--json"],
+        [*tracer, sys.executable, "-c", OFFLINE, "export", "--target", "cpu-int8", "--json"],
         env={"HOME": str(home), "PATH": os.environ["PATH"]},
         cwd=tmp_path,
         capture_output=True,
@@ -62,7 +85,12 @@ def test_the_demo_needs_no_argument_and_leaves_no_trace_in_the_home_folder(tmp_p
     )
     assert json.loads(result.stdout)["passed"], result.stderr
     assert "sample lines" in result.stderr
-    assert Bundle.open(tmp_path / "build/builtin-cpu-int8").manifest.target == "cpu-int8"
+    manifest = Bundle.open(tmp_path / "build/builtin-cpu-int8").manifest
+    assert (manifest.target, manifest.provenance.exporter) == ("cpu-int8", "torchscript")
+    assert manifest.provenance.source_sha256 == load_source("builtin").sha256()
+    assert manifest.verdicts[0].machine == this_machine()
+    assert not (tmp_path / "connections").exists()
+    assert "AF_INET" not in (tmp_path / "calls").read_text()
     assert not [path for path in home.rglob("*") if path.is_file()]
 
 
@@ -91,15 +119,23 @@ def test_lines_without_labels_give_agreement(cli, sample_folder, tmp_path):
     assert "Agreement" in finished.out and "Word F1" not in finished.out
 
 
-def test_the_cpu_target_ships_the_fastest_variant_that_holds(cli, sample_folder):
+def test_the_cpu_target_ships_the_fastest_variant_that_holds_under_a_path_in_any_script(
+    cli, samples, sample_folder, tmp_path
+):
+    (folder := tmp_path / "hoá đơn ใบเสร็จ 收据").mkdir()
+    (data := folder / "dòng 行").symlink_to(sample_folder)
+    model, out = shutil.copy(checkpoint_path("builtin"), folder), folder / "gói 包"
     result = cli(
-        "export", "--target", "cpu", "--data", sample_folder, "--max-drop", "5", "--json"
+        *("export", model, "--target", "cpu", "--data", data, "--out", out),
+        *("--max-drop", "5", "--json"),
     ).json
     timed = {
         t["precision"]: t["lines_per_second"] for t in result["trials"] if t["lines_per_second"]
     }
     assert {"fp32", "int8"} <= timed.keys()
     assert result["precision"] == max(timed, key=timed.get)
+    assert cli("gate", out).code == 0 and (folder / "gói 包.report.html").exists()
+    assert cli("read", out, data / "0/0.png").out == samples[0].text + "\n"
 
 
 def test_the_decoder_ships_and_its_language_model_never_learns_the_gates_labels(

@@ -1,5 +1,6 @@
 import random
 
+import numpy as np
 import pytest
 
 from edgeocr.bundle.manifest import Limits
@@ -7,9 +8,10 @@ from edgeocr.data.images import fingerprint
 from edgeocr.data.lines import Line
 from edgeocr.errors import InputError
 from edgeocr.gate.analysis import analyse
-from edgeocr.gate.judge import fair_lines, gate_baseline
+from edgeocr.gate.evaluate import read_all, remark_on_charset
+from edgeocr.gate.judge import fair_lines, gate_baseline, read_or_fault
 from edgeocr.gate.texts import TextBaseline
-from tests.fakes.recogniser import SPEC, bar_pipeline, bars
+from tests.fakes.recogniser import SPEC, BarSession, bar_pipeline, bars
 
 
 def make_lines(count, label=lambda text: text):
@@ -79,3 +81,35 @@ def test_errors_are_told_by_length_and_by_character():
         ("6 to 10", 1, 100),
     ]
     assert [(c.label, c.read, c.count) for c in analysis.confusions] == [("0", "O", 2)]
+
+
+def test_a_word_with_a_character_outside_the_charset_is_an_error_and_is_listed(capsys):
+    lines = make_lines(4, lambda text: f"{text} 5°")
+    with bar_pipeline() as source:
+        readings = [f"{each.text} 5" for each in source.read(line.image for line in lines)]
+    assert TextBaseline(lines, readings, SPEC, None).score == 50
+    remark_on_charset(lines, SPEC, ignore_case=False)
+    assert "'°' (4)" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("ignore_case", "expected"), [(True, (100, 0)), (False, (0, -100))])
+def test_source_and_artefact_are_scored_under_one_case_rule(ignore_case, expected):
+    lines = make_lines(4, str.upper)
+    baseline = TextBaseline(lines, [line.text.lower() for line in lines], SPEC, ignore_case)
+    assert (baseline.score, baseline.compare([line.text for line in lines]).drop) == expected
+    assert Limits(ignore_case=ignore_case).is_looser_than(Limits(ignore_case=False)) == ignore_case
+
+
+@pytest.mark.parametrize("levels", [{0}, {255}, {0, 255}], ids=["black", "white", "stripes"])
+def test_a_graph_that_overflows_only_on_the_widest_extreme_input_fails(levels):
+    class Overflows(BarSession):
+        def __call__(self, batch):
+            extreme = batch.shape[2] == SPEC.widths[-1] and set(np.unique(batch)) == levels
+            return BarSession(np.inf if extreme else 1.0)(batch)
+
+    lines = make_lines(4)
+    baseline = TextBaseline(lines, labels := [line.text for line in lines], SPEC, None)
+    with bar_pipeline(Overflows()) as pipeline:
+        assert read_all(pipeline, lines, "Reading") == labels
+        outputs, fault = read_or_fault(pipeline, baseline, "Scoring")
+    assert "infinity" in fault and baseline.compare(outputs).drop == 100

@@ -122,3 +122,12 @@ def test_warming_up_meets_every_shape():
     with bar_pipeline(session := BarSession()) as pipeline:
         pipeline.warm_up()
     assert session.shapes == set(input_shapes(SPEC))
+
+
+@pytest.mark.parametrize(("width", "sent"), [(31, 32), (33, 64), (256, 256), (257, 256)])
+def test_widths_just_outside_the_buckets_are_padded_or_cut_before_the_runtime(width, sent):
+    image = np.pad(bars("abc"), ((0, 0), (0, width - 24)))
+    with bar_pipeline(session := BarSession()) as pipeline:
+        assert pipeline.read_one(image).text == "abc"
+    assert session.shapes <= set(input_shapes(SPEC))
+    assert max(shape[2] for shape in session.shapes) == sent

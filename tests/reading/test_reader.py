@@ -3,12 +3,15 @@ import os
 import random
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from edgeocr import Reader
+from edgeocr.builtin import bundle_path
 from edgeocr.data.samples import draw_line
 from edgeocr.errors import GateError, InputError, UnavailableError
 from edgeocr.runtimes.table import missing
@@ -123,3 +126,75 @@ def test_the_base_install_with_openvino_reads_a_bundle_and_has_no_torch(
     command = [python, "-c", program, exported("cpu-int8"), sample_folder / "0/0.png"]
     result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert result.stdout.splitlines() == [samples[0].text] * 2, result.stderr
+
+
+def test_a_line_reads_the_same_beside_one_ten_times_wider(samples):
+    short = samples[0].image[:, : 3 * len(samples[0].image)]
+    with Reader("builtin") as reader:
+        alone, (_, beside) = reader.read_one(short), reader.read([np.tile(short, 10), short])
+    assert alone.text and beside == alone
+
+
+@pytest.fixture
+def builtin_copy(tmp_path):
+    return shutil.copytree(bundle_path("builtin"), tmp_path / "copy")
+
+
+def test_a_bundle_that_passed_on_another_cpu_checks_itself_here(builtin_copy):
+    edit_manifest(builtin_copy, lambda m: m["verdicts"][0]["machine"].update(features=["other"]))
+    with Reader(builtin_copy) as reader:
+        assert reader.bundle.standing_verdict(reader.machine).machine != reader.machine
+    edit_manifest(builtin_copy, lambda m: m.update(self_check={"check-0.png": "read otherwise"}))
+    with pytest.raises(GateError, match="fails its self-check"):
+        Reader(builtin_copy)
+
+
+def test_a_charset_that_is_shifted_by_one_fails_the_self_check(builtin_copy):
+    def shift(manifest):
+        charset = manifest["artefact"]["spec"]["charset"]
+        charset.append(charset.pop(0))
+
+    edit_manifest(builtin_copy, shift)
+    with pytest.raises(GateError, match="fails its self-check"):
+        Reader(builtin_copy)
+
+
+@pytest.mark.parametrize("name", ["manifest.json", "model.onnx", "check-0.png"])
+@pytest.mark.parametrize("damage", [lambda b: b[:-9], lambda b: b"?" + b[1:]], ids=["cut", "byte"])
+def test_any_damaged_file_is_refused_by_name(builtin_copy, name, damage):
+    (builtin_copy / name).write_bytes(damage((builtin_copy / name).read_bytes()))
+    with pytest.raises(InputError, match=rf"{name} (is damaged|was cut short or altered)"):
+        Reader(builtin_copy)
+
+
+@pytest.mark.parametrize("field", ["graph", "simulation", "language_model", "files", "self_check"])
+@pytest.mark.parametrize("name", ["../model.onnx", "..\\model.onnx", "{}/model.onnx"])
+def test_no_name_in_a_manifest_leads_outside_its_folder(builtin_copy, tmp_path, field, name):
+    shutil.copy(builtin_copy / "model.onnx", tmp_path)
+    name = name.format(tmp_path)
+    if field in ("files", "self_check"):
+        edit_manifest(builtin_copy, lambda m: m[field].update({name: ""}))
+    else:
+        edit_manifest(builtin_copy, lambda m: m["artefact"].update({field: name}))
+    with pytest.raises(InputError, match=rf"manifest\.json is damaged.*{field}"):
+        Reader(builtin_copy)
+
+
+SOAK = """
+import sys, numpy as np, edgeocr
+paper = np.full((32, 400), 255, np.uint8)
+widths = np.random.default_rng(0).integers(8, 400, 12_000)
+with edgeocr.Reader(sys.argv[1], threads=1) as reader:
+    reader.warm_up(range(417))
+    for part in np.split(widths, [2000]):
+        assert sum(1 for _ in reader.read(paper[:, :width] for width in part)) == len(part)
+        print(open("/proc/self/statm").read().split()[1])
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_openvinos_memory_is_level_over_10_000_lines_of_any_width():
+    pytest.importorskip("openvino")
+    bundle = Path(__file__).parents[1] / "fixtures/format-1/cpu-int8"
+    warm, later = map(int, subprocess.check_output([sys.executable, "-c", SOAK, bundle]).split())
+    assert later < 1.05 * warm

@@ -71,3 +71,9 @@ def test_a_few_stray_labels_do_not_make_case_count():
     capitals = ["TOTAL AMOUNT"] * 200
     assert has_one_case([*capitals, "cashier : admin", "Nº 5 µ"])
     assert not has_one_case([*capitals, "Total", "Amount"])
+
+
+@pytest.mark.parametrize("label", ["m²", "น\u0e33"])
+@pytest.mark.parametrize("ignore_case", [False, True])
+def test_compatibility_forms_stay_distinct(label, ignore_case):
+    assert score([unicodedata.normalize("NFKC", label)], [label], ignore_case).f1 == 0
