@@ -1,6 +1,6 @@
 """Failures a user can act on. The command line prints them with no traceback."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 
@@ -24,6 +24,11 @@ class UnavailableError(EdgeOCRError):
     """A runtime, device or precision is missing on this machine."""
 
     exit_code = 3
+
+
+def listed(names: Collection[str], most: int = 8) -> str:
+    more = len(names) - most
+    return ", ".join([*names][:most]) + (f" and {more} more" if more > 0 else "")
 
 
 def install_hint(module: str | None, extra: str) -> str:

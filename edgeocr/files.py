@@ -5,6 +5,13 @@ import os
 import secrets
 from pathlib import Path
 
+from edgeocr.errors import InputError
+
+
+def require_empty(out: Path) -> None:
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} exists and is not an empty folder: choose another --out")
+
 
 def temporary_sibling(path: Path) -> Path:
     """An unused hidden name on the same file system, so that renaming it is atomic."""

@@ -58,11 +58,12 @@ class Bundle:
         return next((each for each in reversed(verdicts) if each.machine == machine), verdicts[0])
 
     def record(self, verdict: Verdict) -> "Bundle":
-        verdicts = self.manifest.verdicts
+        now = Bundle.open(self.folder).manifest  # A gate takes long, and others may have written.
+        if now.files != self.manifest.files:
+            raise InputError(f"{self.folder} was replaced while its gate ran: gate it again")
+        verdicts = now.verdicts
         others = [earlier for earlier in verdicts[1:] if earlier.machine != verdict.machine]
-        manifest = msgspec.structs.replace(
-            self.manifest, verdicts=(*verdicts[:1], *others, verdict)
-        )
+        manifest = msgspec.structs.replace(now, verdicts=(*verdicts[:1], *others, verdict))
         return Bundle(self.folder, manifest).save()
 
     def save(self) -> "Bundle":

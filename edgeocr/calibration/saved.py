@@ -12,7 +12,7 @@ from edgeocr.calibration.selection import Selection
 from edgeocr.data.images import fingerprint, load_image
 from edgeocr.data.lines import Line, read_lines
 from edgeocr.errors import InputError
-from edgeocr.files import temporary_sibling
+from edgeocr.files import require_empty, temporary_sibling
 from edgeocr.formats import decode_versioned
 
 FORMAT = 1
@@ -31,13 +31,8 @@ class _Index(msgspec.Struct):
     tuning: Annotated[list[_Entry], msgspec.Meta(min_length=1)]
 
 
-def check_free(out: Path) -> None:
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} exists and is not an empty folder: choose another --out")
-
-
 def save_selection(selection: Selection, out: Path) -> None:
-    check_free(out)
+    require_empty(out)
     folder = temporary_sibling(out.resolve())
     folder.mkdir(parents=True)
 

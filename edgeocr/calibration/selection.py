@@ -1,7 +1,6 @@
 """Which lines set the INT8 scales, and which choose the layers."""
 
 import hashlib
-import random
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import numpy as np
 from edgeocr.data.images import Pixels, fingerprint
 from edgeocr.data.lines import Line
 from edgeocr.data.pages import Page
+from edgeocr.data.shuffling import drawn_at_random
 from edgeocr.data.split import split_off
 from edgeocr.errors import InputError
 from edgeocr.text.pieces import cut
@@ -47,7 +47,7 @@ def set_aside(lines: Sequence[Line], seed: int) -> tuple[list[Line], list[Line]]
 def draw(lines: Sequence[Line], count: int, seed: int) -> list[Line]:
     """Up to `count` different pictures, in random order."""
     drawn: dict[str, Line] = {}
-    for line in random.Random(seed).sample(lines, len(lines)):
+    for line in drawn_at_random(lines, seed, count):
         drawn.setdefault(fingerprint(line.image), line)
         if len(drawn) == count:
             break

@@ -68,9 +68,10 @@ def bench(
         )
     every_line = read_lines(data) if data else sample_lines(count)
     lines = spread(every_line, count)
+    as_exported = bundles[0].manifest.limits.ignore_case  # One rule, so that the scores compare.
     settings = Settings(
         workload=describe(lines, rendered=data is None),
-        ignore_case=ignores_case(every_line, ignore_case),
+        ignore_case=ignores_case(every_line, as_exported if ignore_case is None else ignore_case),
         seconds=seconds,
         soak_seconds=soak,
         threads=threads,

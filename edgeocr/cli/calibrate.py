@@ -15,7 +15,7 @@ _MOST_CHARACTERS_SHOWN = 100
 
 
 def calibrate(
-    model: Annotated[str, Argument(help="A checkpoint, or builtin.")],
+    model: Annotated[str, Argument(help="A checkpoint, .pth, .onnx or builtin.")],
     data: Annotated[Path, Option(help="Lines to choose from, with or without labels.")],
     out: Annotated[Path, Option(help="A new folder, to give to `export --calib`.")],
     count: Annotated[int, Option(min=1, max=1000, help="Lines that set the scales.")] = 128,
@@ -31,14 +31,15 @@ def calibrate(
         from edgeocr.export.loading import finds_regions, load_source
         from edgeocr.export.scoring import open_source
     from edgeocr.calibration.audit import audit
-    from edgeocr.calibration.saved import check_free, save_selection
+    from edgeocr.calibration.saved import save_selection
     from edgeocr.calibration.selection import draw, select
     from edgeocr.data.lines import read_lines
+    from edgeocr.files import require_empty
     from edgeocr.gate.evaluate import read_all
 
     if finds_regions(model):
         raise InputError("a page model needs no saved set: give `export` some pages as --calib")
-    check_free(out)
+    require_empty(out)
     gate_lines = read_lines(gate) if gate else None
     pool = draw(read_lines(data), _MOST_CANDIDATES, seed)
     source = load_source(model, charset=charset, preset=preset, spec_file=spec, lines=pool)

@@ -21,6 +21,7 @@ class _Subject(NamedTuple):
     lines: Sequence["Line"]
     cost: "Cost"
     simulated: bool = False
+    ignore_case: bool | None = None
 
 
 def evaluate(
@@ -66,7 +67,8 @@ def _bundle(name: str, pages: str | None, data: Path) -> _Subject:
     bundle = Bundle.open(name)
     lines = read_data(data, bool(pages) or bundle.finds_regions)
     reader = open_pair(bundle, Bundle.open(pages)) if pages else open_for_scoring(bundle)
-    return _Subject(reader, lines, bundle.manifest.provenance.cost, reader.simulated)
+    cost, limits = bundle.manifest.provenance.cost, bundle.manifest.limits
+    return _Subject(reader, lines, cost, reader.simulated, limits.ignore_case)
 
 
 def _model(name: str, data: Path, heat_maps: tuple[Path, Path] | None, **hints: Any) -> _Subject:
@@ -92,8 +94,9 @@ def _score_texts(subject: _Subject, ignore_case: bool | None, unit: str, as_json
     from edgeocr.gate.evaluate import ignores_case, labels_of, read_all, remark_on_charset
     from edgeocr.report.terminal import print_analysis, print_page_scores
 
-    pipeline, lines, cost, simulated = subject
-    labels, ignore_case = labels_of(lines), ignores_case(lines, ignore_case)
+    pipeline, lines, cost, simulated, as_exported = subject
+    labels = labels_of(lines)
+    ignore_case = ignores_case(lines, as_exported if ignore_case is None else ignore_case)
     remark_on_charset(lines, pipeline.spec, ignore_case)
     analysis = analyse(read_all(pipeline, lines, "Reading"), labels, ignore_case)
     fields = msgspec.to_builtins(analysis)
@@ -117,7 +120,7 @@ def _score_masks(subject: _Subject, as_json: bool) -> None:
     from edgeocr.gate.masks import MaskBaseline
     from edgeocr.report.terminal import print_overlap
 
-    pipeline, pages, cost, simulated = subject
+    pipeline, pages, cost, simulated, _ = subject
     require_regions(pages)
     overlap = MaskBaseline(pages, read_all(pipeline, pages, "Reading"), pipeline.spec).overlap()
     if as_json:

@@ -16,6 +16,7 @@ from edgeocr.cli.options import (
     PresetName,
     SpecFile,
     limits_given,
+    with_given,
 )
 from edgeocr.cli.output import Json, print_json
 from edgeocr.errors import GateError, InputError, needs_extra
@@ -41,13 +42,17 @@ def export(
     min_f1: MinF1 = None,
     ignore_case: IgnoreCase = None,
     keep_chars: KeepChars = None,
-    decoder: Literal["greedy", "beam", "prefix"] = "greedy",
-    beam_width: int = 8,
-    length_penalty: float = 0.0,
+    decoder: Annotated[
+        Literal["greedy", "beam", "prefix"], Option(help="How the text is chosen from the steps.")
+    ] = "greedy",
+    beam_width: Annotated[int | None, Option(help="Readings that a search keeps.")] = None,
+    length_penalty: Annotated[float | None, Option(help="Above 0 favours longer readings.")] = None,
     language_model: Annotated[
         Path | None, Option(help="A text file like your lines, for a character n-gram model.")
     ] = None,
-    language_model_weight: Annotated[float | None, Option(show_default=False)] = None,
+    language_model_weight: Annotated[
+        float | None, Option(help="How much that model counts.")
+    ] = None,
     board: Annotated[
         str | None, Option(help="Check the graph for this Jetson, such as orin-nano.")
     ] = None,
@@ -67,6 +72,7 @@ def export(
         raise InputError("give --data: without lines of your own, the gate would prove nothing")
     with needs_extra("export"):
         from edgeocr.export import pipeline
+        from edgeocr.export.dividing import spare_lines
         from edgeocr.export.loading import finds_regions, load_source
     from edgeocr.calibration.saved import read_calibration
     from edgeocr.data.pages import read_data, read_pages
@@ -81,8 +87,16 @@ def export(
     from edgeocr.text.decoding import Decoding
 
     target, devices = target_named(target).name, devices_named(device, remote_edgeocr)
-    if language_model_weight is None:
-        language_model_weight = Decoding().language_model_weight
+    if beam_width is not None and decoder == "greedy":
+        raise InputError("--beam-width is for a search: add --decoder prefix or beam")
+    if language_model_weight is not None and not language_model:
+        raise InputError("--language-model-weight needs a --language-model")
+    decoding = with_given(
+        Decoding(search=decoder),
+        beam_width=beam_width,
+        length_penalty=length_penalty,
+        language_model_weight=language_model_weight,
+    )
     as_pages = finds_regions(model)
     if data:
         lines = read_data(data, as_pages)
@@ -91,7 +105,7 @@ def export(
         say(f"With no --data, this is a demo: the built-in model on rendered sample {unit}.")
         lines = sample_pages(_SAMPLE_PAGES) if as_pages else sample_lines(_SAMPLE_LINES)
     calibration = (read_pages(calib) if as_pages else read_calibration(calib)) if calib else None
-    spare = pipeline.spare_lines(lines, calibration, seed)
+    spare = spare_lines(lines, calibration, seed)
     outcome = pipeline.export(
         pipeline.Export(
             source=load_source(model, charset=charset, preset=preset, spec_file=spec, lines=spare),
@@ -101,12 +115,7 @@ def export(
             out=out or Path("build") / f"{Path(model).stem}-{target}",
             limits=limits_given(max_drop, min_f1, ignore_case),
             keep=named_charset(keep_chars) if keep_chars is not None else None,
-            decoding=Decoding(
-                search=decoder,
-                beam_width=beam_width,
-                length_penalty=length_penalty,
-                language_model_weight=language_model_weight,
-            ),
+            decoding=decoding,
             language_model=language_model,
             board=board_named(board) if board else None,
             devices=devices,

@@ -1,12 +1,16 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from typer import Argument, Option
 
 if TYPE_CHECKING:
+    from msgspec import Struct
+
     from edgeocr.bundle.manifest import Limits
+
+_Settings = TypeVar("_Settings", bound="Struct")
 
 BundleName = Annotated[str, Argument(metavar="BUNDLE", help="A bundle's folder, or builtin.")]
 CharsetFile = Annotated[
@@ -20,7 +24,7 @@ IgnoreCase = Annotated[
     bool | None,
     Option(
         "--ignore-case/--match-case",
-        help="Default: case counts, unless the labels hold only one case.",
+        help="Default: as a bundle was exported, or else case counts unless labels hold only one.",
         show_default=False,
     ),
 ]
@@ -46,9 +50,16 @@ def limits_given(
     ignore_case: bool | None,
     otherwise: "Limits | None" = None,
 ) -> "Limits":
-    from msgspec.structs import replace
-
     from edgeocr.bundle.manifest import Limits
 
-    given = {"max_drop": max_drop, "min_f1": min_f1, "ignore_case": ignore_case}
-    return replace(otherwise or Limits(), **{k: v for k, v in given.items() if v is not None})
+    return with_given(
+        otherwise or Limits(), max_drop=max_drop, min_f1=min_f1, ignore_case=ignore_case
+    )
+
+
+def with_given(defaults: _Settings, **options: object) -> _Settings:
+    """An option that is None was not given."""
+    from msgspec.structs import asdict
+
+    given = {name: value for name, value in options.items() if value is not None}
+    return type(defaults)(**asdict(defaults) | given)

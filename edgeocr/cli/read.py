@@ -37,6 +37,8 @@ def read(
 
     if (draw and not pages) or (characters and pages):
         raise InputError("--draw is for pages, and --characters for lines")
+    if characters and not as_json:
+        raise InputError("--characters needs --json")
     if draw and any(draw.resolve().is_relative_to(each.resolve()) for each in images):
         raise InputError(f"{draw} is among the images, so its pictures would be read as pages")
     options: dict[str, Any] = {"threads": threads, "simulate": simulate}

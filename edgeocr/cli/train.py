@@ -49,20 +49,26 @@ def train(
     ] = "full",
     page_width: Annotated[int | None, Option(help="Pixels across a page. Default: 512.")] = None,
     seed: Annotated[int, Option(min=0)] = _USUAL.seed,
-    optimiser: Literal["muon", "adamw"] = _USUAL.optimiser,
+    optimiser: Annotated[
+        Literal["muon", "adamw"], Option(help="muon uses AdamW too, for the outer layers.")
+    ] = _USUAL.optimiser,
     rate: Annotated[float, Option(min=0, help="Peak learning rate.")] = _USUAL.rate,
-    schedule: Literal["cosine", "step", "constant"] = _USUAL.schedule,
-    weight_decay: Annotated[float, Option(min=0)] = _USUAL.weight_decay,
+    schedule: Annotated[
+        Literal["cosine", "step", "constant"], Option(help="How the rate falls after its warm-up.")
+    ] = _USUAL.schedule,
+    weight_decay: Annotated[float, Option(min=0, help="On matrices only.")] = _USUAL.weight_decay,
     clip: Annotated[float, Option(min=1e-3, help="Largest gradient norm.")] = _USUAL.clip,
     batch: Annotated[int, Option(min=1, help="Lines of ordinary width in a step.")] = _USUAL.batch,
-    augment: bool = _USUAL.augment,
+    augment: Annotated[bool, Option(help="Distort and soil the images.")] = _USUAL.augment,
     curriculum: Annotated[
         bool, Option(help="Short lines first, in the first epoch.")
     ] = _USUAL.curriculum,
     squeeze: Annotated[
         float, Option(min=0.3, max=1, help="Width of early epochs' lines.")
     ] = _USUAL.squeeze,
-    label_smoothing: Annotated[float, Option(min=0, max=0.5)] = _USUAL.label_smoothing,
+    label_smoothing: Annotated[
+        float, Option(min=0, max=0.5, help="Share of each target spread over all classes.")
+    ] = _USUAL.label_smoothing,
     hard_lines: Annotated[
         float, Option(min=0, help="Extra weight on misread lines.")
     ] = _USUAL.hard_lines,
@@ -89,6 +95,8 @@ def train(
     from edgeocr.training.memory import keep_freed_memory
 
     as_pages = family_named(architecture) is UNet
+    if not as_pages and (page_width or labels != "full"):
+        raise InputError("--page-width and --labels are for a unet")
     chosen = {name: given[name] for name in Settings.__struct_fields__}
     if not (epochs or minutes):
         chosen["epochs"] = _PAGE_EPOCHS if as_pages else _LINE_EPOCHS

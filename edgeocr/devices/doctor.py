@@ -31,10 +31,10 @@ RUNTIME_OF_TARGET: dict[str, RuntimeName] = {
     "jetson-int8": "tensorrt",
     "mobile-int8": "onnxruntime",
 }
-_EXPORT_MODULES = ("torch", "onnx", "onnxsim", "nncf", "openvino", "safetensors")
+_EXPORT_MODULES = ("torch", "onnx", "onnxsim", "nncf", "openvino", "safetensors", "yaml")
 _MODULES_OF_EXTRA = {
     "export": _EXPORT_MODULES,
-    "train": (*_EXPORT_MODULES, "fontTools", "huggingface_hub"),
+    "train": (*_EXPORT_MODULES, "fontTools", "huggingface_hub", "torch_pruning"),
     "lmdb": ("lmdb",),
 }
 _SECONDS_OF_TELEMETRY = 0.25

@@ -17,7 +17,7 @@ from edgeocr.devices.boards import Board
 from edgeocr.errors import GateError
 from edgeocr.export.tensorrt_rules import check_graph, float32_nodes
 from edgeocr.export.tracing import INPUT
-from edgeocr.export.variants import Variant
+from edgeocr.export.variant import Variant
 from edgeocr.files import sha256_of
 from edgeocr.reading.batching import input_shapes
 from edgeocr.runtimes.session import SessionOptions

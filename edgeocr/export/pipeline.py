@@ -12,24 +12,26 @@ import msgspec
 from edgeocr.bundle.folder import Bundle
 from edgeocr.bundle.manifest import MANIFEST, Limits, Provenance
 from edgeocr.bundle.staging import publish, workspace
-from edgeocr.calibration.selection import Selection, draw, pool_size, select, set_aside
 from edgeocr.data.images import fingerprint
 from edgeocr.data.lines import Line
+from edgeocr.data.textfile import read_head
 from edgeocr.devices.boards import Board
 from edgeocr.devices.remote.device import Device
 from edgeocr.devices.remote.tasks import DeviceGates, gate_on_devices, probe_devices
 from edgeocr.errors import InputError
 from edgeocr.export.assemble import assemble, library_versions, prepare_for_tensorrt
+from edgeocr.export.dividing import Calibration, divide, tuning_on
+from edgeocr.export.maker import VariantMaker
 from edgeocr.export.scoring import cost_of
-from edgeocr.export.shipping import shipping_of
+from edgeocr.export.shipping import kept_of, shipping_of
 from edgeocr.export.source import Source
 from edgeocr.export.standalone import check_standalone
 from edgeocr.export.summary import pictures_of, with_summary
 from edgeocr.export.targets import Target, target_named
-from edgeocr.export.variants import Tuning, Variant, VariantMaker, source_variant
+from edgeocr.export.variant import Variant, source_variant
 from edgeocr.gate.compare import Baseline
-from edgeocr.gate.evaluate import Readable, open_for_scoring, read_all
-from edgeocr.gate.judge import baseline_of, fair_lines, gate_baseline, judge
+from edgeocr.gate.evaluate import open_for_scoring
+from edgeocr.gate.judge import fair_lines, gate_baseline, judge
 from edgeocr.progress import say
 from edgeocr.report.devices import with_devices
 from edgeocr.report.files import write_reports
@@ -45,7 +47,7 @@ class Export:
     data: Sequence[Line]
     """Split into calibration, tuning and gate lines, unless `calibration` gives the first two."""
     out: Path
-    calibration: Sequence[Line] | Selection | None = None
+    calibration: Calibration = None
     limits: Limits = field(default_factory=Limits)
     keep: tuple[str, ...] | None = None
     """The only characters to read."""
@@ -104,14 +106,6 @@ def rehearse(job: Export, teacher: Reference) -> Outcome:
     return msgspec.structs.replace(outcome, bundle=None, advice=None)
 
 
-def spare_lines(
-    data: Sequence[Line], calibration: Sequence[Line] | Selection | None, seed: int
-) -> Sequence[Line]:
-    """Labelled lines to choose a model's preprocessing on: not the gate's, where there are any."""
-    given = calibration.tuning if isinstance(calibration, Selection) else calibration or ()
-    return given if any(line.text for line in given) else set_aside(data, seed)[0]
-
-
 def _checked_target(job: Export) -> Target:
     target, spec = target_named(job.target), job.source.spec
     job.decoding.check(spec, job.language_model is not None)
@@ -119,6 +113,10 @@ def _checked_target(job: Export) -> Target:
         check_standalone(spec, job.decoding)
     if job.keep and spec.task == "page":
         raise InputError("--keep-chars is for line models")
+    if job.keep:
+        kept_of(spec, job.keep)
+    if job.language_model:
+        read_head(job.language_model)  # It is counted much later, without the gate's labels.
     if job.board:
         if target.runtime != "tensorrt":
             raise InputError(f"--board is for the Jetson targets, not for {target.name}")
@@ -128,7 +126,9 @@ def _checked_target(job: Export) -> Target:
 
 def _attempt(job: Export, target: Target, folder: Path, teacher: Reference | None) -> _Attempt:
     source, limits = job.source, job.limits
-    pool, gate_lines = _divide(job, target)
+    pool, gate_lines = (
+        divide(job.data, job.calibration, job.seed) if target.backend else ([], job.data)
+    )
     used = tuple(sorted(fingerprint(line.image) for line in pool))
     if teacher:
         reference, original = teacher, source_variant(source, gate_lines, folder)
@@ -137,8 +137,12 @@ def _attempt(job: Export, target: Target, folder: Path, teacher: Reference | Non
         original = reference.variant
     baseline = reference.baseline
     shipping = shipping_of(source, baseline.lines, job.keep, job.decoding, job.language_model)
-    with original.open() as pipeline:
-        tuning = _tuning(job, pool, pipeline, baseline.ignore_case) if pool else None
+    tuning = None
+    if pool:
+        with original.open() as pipeline:
+            tuning = tuning_on(
+                pool, job.calibration, pipeline, source.spec, baseline.ignore_case, limits.max_drop
+            )
     provenance = Provenance(
         source_sha256=source.sha256(),
         exporter=source.exporter,
@@ -172,26 +176,3 @@ def _remark_on_replacing(out: Path, provenance: Provenance) -> None:
     if (out / MANIFEST).exists():
         same = Bundle.open(out).manifest.provenance.source_sha256 == provenance.source_sha256
         say(f"Replacing {out}, which held {'the same model' if same else 'another model'}")
-
-
-def _divide(job: Export, target: Target) -> tuple[list[Line], Sequence[Line]]:
-    """The lines to calibrate and tune on, and those left for the gate."""
-    if not target.backend:
-        return [], job.data
-    given = job.calibration
-    if isinstance(given, Selection):
-        return given.calibration + given.tuning, job.data
-    pool, gate_lines = (given, job.data) if given else set_aside(job.data, job.seed)
-    return draw(pool, pool_size(job.data), job.seed), gate_lines
-
-
-def _tuning(job: Export, pool: list[Line], source: Readable, ignore_case: bool) -> Tuning:
-    outputs = read_all(source, pool, "Reading the tuning lines")
-    selection = job.calibration
-    if not isinstance(selection, Selection):
-        texts = [each if isinstance(each, str) else "" for each in outputs]
-        selection = select(pool, texts, job.source.spec)
-    output_of = dict(zip(map(id, pool), outputs, strict=True))
-    tuned_on = [output_of[id(each)] for each in selection.tuning]
-    baseline = baseline_of(selection.tuning, tuned_on, source.spec, ignore_case)
-    return Tuning(selection, baseline, job.limits.max_drop)

@@ -16,14 +16,13 @@ from edgeocr.reading.pipeline import Pipeline
 from edgeocr.reading.segmenter import Segmenter
 from edgeocr.runtimes.onnxruntime import OnnxSession
 from edgeocr.runtimes.session import SessionOptions
-from edgeocr.text.spec import Spec
+from edgeocr.text.spec import ORDINARY_ASPECT, Spec
 
-_ORDINARY_ASPECT = 6
 _PAGE_ASPECT = 1.41
 
 
 def cost_of(graph: ModelProto, spec: Spec) -> Cost:
-    aspect = _PAGE_ASPECT if spec.task == "page" else _ORDINARY_ASPECT
+    aspect = _PAGE_ASPECT if spec.task == "page" else ORDINARY_ASPECT
     width = spec.bucket(min(round(aspect * spec.height), spec.widths[-1]))
     line = np.zeros((1, spec.height, width, spec.channels), np.uint8)
     weights = (value.size for value in constants_of(graph).values() if value.dtype.kind == "f")

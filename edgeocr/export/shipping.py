@@ -52,11 +52,15 @@ def shipping_of(
     return Shipping(decodes, graph, spec, decoding, counts, differs)
 
 
+def kept_of(spec: Spec, wanted: Sequence[str]) -> tuple[str, ...]:
+    if kept := tuple(filter(set(wanted).__contains__, spec.charset)):
+        return kept
+    raise InputError("the model reads none of the characters to keep")
+
+
 def keeping(source: Source, wanted: Sequence[str]) -> Source:
     """The model with its classifier cut down to those of these characters that it has."""
-    kept = tuple(filter(set(wanted).__contains__, source.spec.charset))
-    if not kept:
-        raise InputError("the model reads none of the characters to keep")
+    kept = kept_of(source.spec, wanted)
     if absent := "".join(sorted(set(wanted) - set(kept))):
         say(f"The model cannot read {len(absent)} of the characters to keep: {absent[:60]}")
     return source.keeping(kept) if isinstance(source, TorchSource) else CutSource(source, kept)

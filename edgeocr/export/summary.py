@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import msgspec
 
 from edgeocr.data.lines import Line
+from edgeocr.export.maker import VariantMaker
 from edgeocr.export.source import Source, network_of
-from edgeocr.export.variants import Variant, VariantMaker
+from edgeocr.export.variant import Variant
 from edgeocr.models.heat_maps import has_heat_maps, heat_map_sheet
 from edgeocr.report.outcome import Outcome
 from edgeocr.report.pictures import Picture, overlays, worst_lines

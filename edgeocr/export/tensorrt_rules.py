@@ -9,12 +9,11 @@ import onnx
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from edgeocr.devices.boards import OLDEST_USABLE_JETPACK, Board, JetPack
-from edgeocr.errors import InputError
+from edgeocr.errors import InputError, listed
+from edgeocr.quantize.survey import RECURRENT
 from edgeocr.runtimes.session import Array, Precision
 
-_NAMES_SHOWN = 8
 _QDQ = ("QuantizeLinear", "DequantizeLinear")
-_RECURRENT = ("LSTM", "GRU", "RNN")
 _UNSUPPORTED = frozenset(
     """
     AffineGrid Bernoulli BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor BlackmanWindow
@@ -47,7 +46,7 @@ def check_graph(model: onnx.ModelProto, board: Board | None, precision: Precisio
         for rule in dict.fromkeys(_broken_rules(node, graph, jetpack)):
             offenders[rule].append(node.name or f"the {node.op_type} that gives {node.output[0]}")
     problems = [*_graph_problems(model, graph, jetpack, precision)]
-    problems += [f"{rule}: {_listed(names)}" for rule, names in offenders.items()]
+    problems += [f"{rule}: {listed(names)}" for rule, names in offenders.items()]
     if problems:
         where = f"{board.title} with {jetpack}" if board else str(jetpack)
         raise InputError("\n  ".join([f"This graph cannot run on {where}:", *problems]))
@@ -147,7 +146,7 @@ def _broken_rules(node: NodeProto, graph: _Graph, jetpack: JetPack) -> Iterator[
         yield from _quantisation_rules(node, attributes, graph)
     else:
         yield from _uint8_rules(node, attributes, graph)
-    if operator in _RECURRENT:
+    if operator in RECURRENT:
         yield from _recurrence_rules(node, attributes, graph)
     yield from _operator_rules(node, attributes, graph)
     if jetpack.tensorrt < (8, 6):
@@ -243,8 +242,3 @@ def _output_channel_axis(node: NodeProto, rank: int) -> int | None:
     transposed = any(item.name == "transB" and item.i for item in node.attribute)
     axes = {"Conv": 0, "ConvTranspose": 1, "MatMul": rank - 1, "Gemm": 0 if transposed else 1}
     return axes.get(node.op_type)
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

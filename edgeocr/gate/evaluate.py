@@ -9,9 +9,11 @@ from edgeocr.bundle.folder import Bundle
 from edgeocr.data.images import ImageSource
 from edgeocr.data.lines import Line
 from edgeocr.errors import InputError
+from edgeocr.pages.masks import PackedMask
 from edgeocr.progress import say, track
 from edgeocr.reading.opening import must_simulate
 from edgeocr.reading.reader import Reader, RegionFinder
+from edgeocr.reading.segmenter import Mask
 from edgeocr.text.charset import describe_characters, unknown_characters
 from edgeocr.text.metrics import has_one_case
 from edgeocr.text.spec import Spec
@@ -42,7 +44,7 @@ def read_all(pipeline: Readable, lines: Sequence[Line], doing: str) -> list[Any]
     for result in track(pipeline.read(line.image for line in lines), doing, len(lines)):
         if result.error:
             raise InputError(result.error)
-        outputs.append(result[0])
+        outputs.append(PackedMask(result[0]) if isinstance(result, Mask) else result[0])
     return outputs
 
 

@@ -1,7 +1,7 @@
 """The gate's measure for page models: mean IoU, in points."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import cv2
 import msgspec
@@ -14,7 +14,7 @@ from edgeocr.data.pages import load_annotated
 from edgeocr.errors import InputError
 from edgeocr.gate.compare import Baseline, Breakdown, Change, Counts, Group
 from edgeocr.pages.boxes import find_boxes
-from edgeocr.pages.masks import count_cells, ious, mean_iou, paint, weighted_iou
+from edgeocr.pages.masks import PackedMask, count_cells, ious, mean_iou, paint, weighted_iou
 from edgeocr.text.spec import Spec
 
 MIN_PAGES = 8
@@ -31,8 +31,8 @@ class Overlap(msgspec.Struct, frozen=True):
     pages: int
 
 
-class MaskBaseline(Baseline[Pixels]):
-    def __init__(self, pages: Sequence[Line], masks: Sequence[Pixels], spec: Spec) -> None:
+class MaskBaseline(Baseline[PackedMask]):
+    def __init__(self, pages: Sequence[Line], masks: Sequence[PackedMask], spec: Spec) -> None:
         self._spec = spec
         self._names = ("background", *spec.charset)
         true = [_true_mask(page, mask, spec) for page, mask in zip(pages, masks, strict=True)]
@@ -64,20 +64,20 @@ class MaskBaseline(Baseline[Pixels]):
                 "prove nothing. Check that the annotations match the images."
             )
 
-    def other_failures(self, outputs: Sequence[Pixels]) -> list[str]:
+    def other_failures(self, outputs: Sequence[PackedMask]) -> list[str]:
         """IoU does not see two regions merge, or one lose its core."""
         before, after = (
-            np.array([len(find_boxes(mask, self._spec)) for mask in masks])
+            np.array([len(find_boxes(mask.cells, self._spec)) for mask in masks])
             for masks in (self.outputs, outputs)
         )
         if np.abs(before - after).sum() <= _MOST_REGIONS_CHANGED * before.sum():
             return []
         return [f"the pages' numbers of regions change by over {_MOST_REGIONS_CHANGED:.0%}"]
 
-    def blanks(self) -> list[Pixels]:
-        return list(map(np.zeros_like, self.outputs))
+    def blanks(self) -> list[PackedMask]:
+        return [PackedMask(np.zeros(mask.shape, np.uint8)) for mask in self.outputs]
 
-    def break_down(self, outputs: Sequence[Pixels]) -> Breakdown:
+    def break_down(self, outputs: Sequence[PackedMask]) -> Breakdown:
         before, after = (
             ious(each.sum(0)).tolist() for each in (self._counts, self._count(outputs))
         )
@@ -85,14 +85,14 @@ class MaskBaseline(Baseline[Pixels]):
         rows = zip(self._names, pages, before, after, strict=True)
         return Breakdown(tuple(Group(*row) for row in rows if row[1]))
 
-    def _count(self, outputs: Sequence[Pixels]) -> Counts:
+    def _count(self, outputs: Sequence[PackedMask]) -> Counts:
         pairs = zip(outputs, self._references, strict=True)
-        return np.stack([count_cells(found, true, self._spec) for found, true in pairs])
+        return np.stack([count_cells(found.cells, true.cells, self._spec) for found, true in pairs])
 
     def _score(self, totals: NDArray[Any]) -> NDArray[np.float64]:
         return mean_iou(totals)
 
-    def _changes(self, outputs: Sequence[Pixels], counts: Counts) -> list[Change]:
+    def _changes(self, outputs: Sequence[PackedMask], counts: Counts) -> list[Change]:
         rows = zip(self.lines, mean_iou(self._counts), mean_iou(counts), strict=True)
         return [
             Change(page.name, None, f"{before:.2f}", f"{after:.2f}", float(before - after))
@@ -101,11 +101,12 @@ class MaskBaseline(Baseline[Pixels]):
         ]
 
 
-def _true_mask(page: Line, found: Pixels, spec: Spec) -> Pixels | None:
+def _true_mask(page: Line, found: PackedMask, spec: Spec) -> PackedMask | None:
     if (regions := getattr(page, "regions", None)) is None:
         return None
     # Painted finer than a cell, or every region would gain half of one.
     fine, (height, width) = 2 * spec.layout.cell, found.shape
     scale = fine * width / load_annotated(page, "grey").shape[1]
     painted = paint(regions, scale, (fine * width, fine * height), spec)
-    return cv2.resize(painted, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)  # type: ignore[return-value]
+    cells = cv2.resize(painted, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    return PackedMask(cast(Pixels, cells))

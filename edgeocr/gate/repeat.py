@@ -35,6 +35,11 @@ class SelfCheck(msgspec.Struct, frozen=True, kw_only=True):
     drop: float
     verdict_machine: Machine
 
+    @property
+    def standing(self) -> str:
+        how = "simulated" if self.simulated else f"measured on {self.verdict_machine}"
+        return f"F1 {self.f1:.2f}, drop {self.drop:+.2f}, {how}"
+
 
 def gate_bundle(bundle: Bundle, lines: Sequence[Line], limits: Limits) -> Judgement:
     manifest = bundle.manifest

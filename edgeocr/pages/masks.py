@@ -4,6 +4,7 @@
 have their rims between their cores, which keeps them apart.
 """
 
+import zlib
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -20,6 +21,17 @@ from edgeocr.text.spec import Spec
 ILLEGIBLE = 255
 """Cells that count neither way."""
 _FRACTION_BITS = 4
+
+
+class PackedMask:
+    """A few kilobytes, so that a large set's masks can all be kept."""
+
+    def __init__(self, cells: Pixels) -> None:
+        self.shape, self._packed = cells.shape, zlib.compress(cells.tobytes(), 1)
+
+    @property
+    def cells(self) -> Pixels:
+        return np.frombuffer(zlib.decompress(self._packed), np.uint8).reshape(self.shape)
 
 
 def paint(regions: Sequence[Region], scale: float, size: tuple[int, int], spec: Spec) -> Pixels:

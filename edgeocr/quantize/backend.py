@@ -9,6 +9,8 @@ from onnx import ModelProto
 
 from edgeocr.quantize.survey import Layer
 
+ONNX_GRAPH = "model.onnx"
+
 
 @dataclass(frozen=True)
 class Plan:

@@ -10,20 +10,19 @@ import onnxruntime
 from onnx import ModelProto
 from onnxruntime import quantization
 
-from edgeocr.quantize.backend import Plan, Written
+from edgeocr.quantize.backend import ONNX_GRAPH, Plan, Written
 from edgeocr.quantize.graphs import copy_of
 from edgeocr.quantize.qdq import (
+    CPU_SCHEME,
     JOINERS,
     RANGE_METHODS,
     Quantiser,
-    Scheme,
     quantisable,
     with_joiners,
 )
 from edgeocr.quantize.survey import Survey
 from edgeocr.runtimes.session import Array
 
-GRAPH = "model.onnx"
 _LIGHT_CLASSIFIER = 10.0
 _LINES_PER_RANGE = 8
 
@@ -41,7 +40,7 @@ class OnnxInt8:
 
     def __init__(self, model: ModelProto, survey: Survey, batches: Sequence[Array]) -> None:
         self._model, self._batches = model, batches
-        self._imitator = Quantiser(survey, Scheme(symmetric=False, largest_weight=63))
+        self._imitator = Quantiser(survey, CPU_SCHEME)
         # Its INT8 kernels round their output too, and logits need more than 256 levels.
         last = survey.layers[-1] if survey.layers else None
         is_light = last and survey.share_of(frozenset([last.name])) < _LIGHT_CLASSIFIER
@@ -55,10 +54,10 @@ class OnnxInt8:
         return self._imitator.apply(model, {layer}, RANGE_METHODS[0])
 
     def write(self, plan: Plan, folder: Path) -> Written:
-        path = folder / GRAPH
+        path = folder / ONNX_GRAPH
         if not plan.lowered:
             onnx.save(self._model, path)
-            return Written(GRAPH)
+            return Written(ONNX_GRAPH)
         logging.disable(logging.WARNING)  # It advises, through the root logger, what is done.
         try:
             quantization.quantize_static(
@@ -68,8 +67,7 @@ class OnnxInt8:
                 op_types_to_quantize=["Conv", "MatMul", "Gemm", *JOINERS],
                 nodes_to_quantize=[node.name for node in with_joiners(self._model, plan.lowered)],
                 per_channel=True,
-                # 7-bit weights: without VNNI or Arm's dot product, 8-bit sums saturate.
-                reduce_range=True,
+                reduce_range=True,  # 7-bit weights
                 activation_type=quantization.QuantType.QUInt8,
                 extra_options={
                     "CalibMovingAverage": plan.method == "mean-range",
@@ -78,7 +76,7 @@ class OnnxInt8:
             )
         finally:
             logging.disable(logging.NOTSET)
-        return Written(GRAPH, None, plan.lowered - _running_in_float(path))
+        return Written(ONNX_GRAPH, None, plan.lowered - _running_in_float(path))
 
 
 def _running_in_float(graph: Path) -> set[str]:
@@ -86,7 +84,7 @@ def _running_in_float(graph: Path) -> set[str]:
     with TemporaryDirectory(prefix="edgeocr-") as folder:
         settings = onnxruntime.SessionOptions()
         settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
-        settings.optimized_model_filepath = str(Path(folder, GRAPH))
+        settings.optimized_model_filepath = str(Path(folder, ONNX_GRAPH))
         onnxruntime.InferenceSession(graph, settings, ["CPUExecutionProvider"])
         nodes = onnx.load(settings.optimized_model_filepath).graph.node
     floats = ("Conv", "FusedConv", "MatMul", "FusedMatMul", "Gemm", "FusedGemm")

@@ -13,7 +13,7 @@ from onnx import ModelProto
 from edgeocr.errors import needs_extra
 from edgeocr.quantize.backend import Plan, Written
 from edgeocr.quantize.openvino_forms import in_fast_forms
-from edgeocr.quantize.qdq import RANGE_METHODS, Quantiser, Scheme, quantisable, with_joiners
+from edgeocr.quantize.qdq import CPU_SCHEME, RANGE_METHODS, Quantiser, quantisable, with_joiners
 from edgeocr.quantize.survey import Survey
 from edgeocr.runtimes.openvino import OpenVINOSession
 from edgeocr.runtimes.session import Array, SessionOptions
@@ -33,7 +33,7 @@ class OpenVINOInt8:
     def __init__(self, model: ModelProto, survey: Survey, batches: Sequence[Array]) -> None:
         self._model, self._converted = model, _convert(model)
         self._batches = batches
-        self._imitator = Quantiser(survey, Scheme(symmetric=False, largest_weight=63))
+        self._imitator = Quantiser(survey, CPU_SCHEME)
         operations = _operations_by_layer(self._converted, model)
         self.layers = [layer for layer in quantisable(model, survey) if layer.name in operations]
         self._operations = operations
@@ -74,8 +74,7 @@ class OpenVINOInt8:
                 preset=nncf.QuantizationPreset.MIXED,
                 ignored_scope=nncf.IgnoredScope(names=others, validate=False),
                 advanced_parameters=nncf.AdvancedQuantizationParameters(
-                    # 7-bit weights: without VNNI, sums of 8-bit products saturate.
-                    overflow_fix=nncf.OverflowFix.ENABLE,
+                    overflow_fix=nncf.OverflowFix.ENABLE,  # 7-bit weights
                     activations_range_estimator_params=estimator,
                 ),
             )

@@ -25,6 +25,10 @@ class Scheme:
     largest_weight: int
 
 
+CPU_SCHEME = Scheme(symmetric=False, largest_weight=63)
+"""7-bit weights: without VNNI or Arm's dot product, sums of 8-bit products saturate."""
+
+
 class Quantiser:
     """Activations per tensor, weights per output channel, and biases in float."""
 

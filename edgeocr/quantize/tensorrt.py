@@ -7,13 +7,13 @@ from pathlib import Path
 import onnx
 from onnx import ModelProto
 
-from edgeocr.quantize.backend import Plan, Written
+from edgeocr.quantize.backend import ONNX_GRAPH, Plan, Written
 from edgeocr.quantize.half import half_nodes, to_half
 from edgeocr.quantize.qdq import RANGE_METHODS, Quantiser, Scheme, quantisable
 from edgeocr.quantize.survey import Survey
 from edgeocr.runtimes.session import Array
 
-GRAPH, SIMULATION = "model.onnx", "simulation.onnx"
+SIMULATION = "simulation.onnx"
 # Confidences are computed from the logits in float32.
 _READ_IN_FLOAT32 = ("logits",)
 
@@ -62,6 +62,6 @@ class TensorRTInt8:
 
 
 def _write(graph: Callable[[bool], ModelProto], plan: Plan, folder: Path) -> Written:
-    for name in (GRAPH, SIMULATION):
+    for name in (ONNX_GRAPH, SIMULATION):
         onnx.save(graph(name == SIMULATION), folder / name)
-    return Written(GRAPH, SIMULATION, plan.lowered)
+    return Written(ONNX_GRAPH, SIMULATION, plan.lowered)

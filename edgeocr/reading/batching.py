@@ -152,6 +152,7 @@ class Batcher(Generic[Piece]):
         return places, line.shape[1], None
 
     def _start(self, batch: _Batch) -> None:
+        self._check_open()
         batch.running = self._workers.submit(self._run, batch.pieces, batch.width)
         batch.pieces = []
 

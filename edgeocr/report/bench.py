@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from edgeocr.devices.bench.result import Result
-from edgeocr.report.terminal import Table, figure, print_table
+from edgeocr.report.tables import Table, figure
+from edgeocr.report.terminal import print_table
 from edgeocr.text.metrics import case_rule
 
 _YES_OR_NO = {True: "yes", False: "no", None: "-"}

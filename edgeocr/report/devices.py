@@ -10,7 +10,8 @@ from edgeocr.errors import EdgeOCRError
 from edgeocr.gate.judge import Judgement
 from edgeocr.gate.repeat import SelfCheck
 from edgeocr.report.outcome import DeviceVerdict, Outcome
-from edgeocr.report.terminal import drop_with_interval, print_table
+from edgeocr.report.tables import drop_with_interval
+from edgeocr.report.terminal import print_table
 
 _NO_ANSWER = "NO ANSWER"
 
@@ -86,9 +87,9 @@ def print_checks(checks: Mapping[str, SelfCheck | EdgeOCRError]) -> None:
         if not isinstance(check, SelfCheck):
             rows.append((address, "-", "-", _NO_ANSWER))
             continue
-        how = "simulated" if check.simulated else f"measured on {check.verdict_machine}"
-        standing = f"F1 {check.f1:.2f}, drop {check.drop:+.2f}, {how}"
-        rows.append((address, str(check.machine), standing, "PASSED" if check.passed else "FAILED"))
+        rows.append(
+            (address, str(check.machine), check.standing, "PASSED" if check.passed else "FAILED")
+        )
         failures += [f"  {address}: {failure}" for failure in check.failures]
     print_table(("Device", "Machine", "Standing verdict", "Self-check"), rows)
     print("", *failures, "Add --data to measure the verdict on each device.", sep="\n")

@@ -19,7 +19,7 @@ from edgeocr.report.bench import result_rows
 from edgeocr.report.outcome import Outcome, Shrinking, lowered_name
 from edgeocr.report.pictures import Picture, crop_url, picture_url
 from edgeocr.report.plots import bench_plots, outcome_plots, shrinking_plots
-from edgeocr.report.terminal import Table, outcome_table, shrinking_table
+from edgeocr.report.tables import Table, outcome_table, shrinking_table
 from edgeocr.text.metrics import case_rule
 
 Reported: TypeAlias = Outcome | Shrinking | Sequence[Result]

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import rich.table
 from rich import box
@@ -13,14 +12,10 @@ from edgeocr.gate.analysis import Analysis
 from edgeocr.gate.masks import Overlap
 from edgeocr.gate.repeat import SelfCheck
 from edgeocr.report.outcome import Outcome, Shrinking, lowered_name
+from edgeocr.report.tables import figure, outcome_table, shrinking_table
 from edgeocr.text.metrics import Scores, case_rule
 
 _MOST_LAYERS_NAMED = 5
-
-
-class Table(NamedTuple):
-    headings: Sequence[str]
-    rows: Sequence[Sequence[str]]
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -33,63 +28,6 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     console.width = console.width if console.is_terminal else 200
     console.print(table)
-
-
-def figure(value: float | None, form: str) -> str:
-    return "-" if value is None else format(value, form)
-
-
-def outcome_table(outcome: Outcome) -> Table:
-    return Table(
-        _headings(outcome), [_source_row("source (fp32)", outcome), _row(outcome.name, outcome)]
-    )
-
-
-def shrinking_table(shrinking: Shrinking) -> Table:
-    first = shrinking.results[0].outcome
-    rows = [(*_source_row("teacher (fp32)", first), "", "")]
-    for each in shrinking.results:
-        verdict = "PASSED" if each.outcome.passed else "FAILED"
-        rows.append(
-            (
-                *_row(f"{each.name}, {each.outcome.name}", each.outcome),
-                f"{each.parameters:,}",
-                verdict,
-            )
-        )
-    return Table((*_headings(first), "Parameters", "Verdict"), rows)
-
-
-def _headings(outcome: Outcome) -> tuple[str, ...]:
-    verdict = outcome.verdict
-    return ("", verdict.metric_name, "Drop (95%)", f"{verdict.unit.title()}s/s", "MB")
-
-
-def _source_row(name: str, outcome: Outcome) -> tuple[str, ...]:
-    speed = figure(outcome.source_lines_per_second, ",.0f")
-    return (
-        name,
-        f"{outcome.verdict.baseline_f1:.2f}",
-        "",
-        speed,
-        f"{outcome.source_bytes / 1e6:.2f}",
-    )
-
-
-def _row(name: str, outcome: Outcome) -> tuple[str, ...]:
-    verdict, speed = outcome.verdict, figure(outcome.lines_per_second, ",.0f")
-    return (
-        name,
-        f"{verdict.f1:.2f}",
-        drop_with_interval(verdict),
-        speed,
-        f"{outcome.bytes / 1e6:.2f}",
-    )
-
-
-def drop_with_interval(verdict: Verdict) -> str:
-    low, high = verdict.drop_interval
-    return f"{verdict.drop:+.2f} ({low:+.2f} to {high:+.2f})"
 
 
 def print_shrinking(shrinking: Shrinking) -> None:
@@ -165,8 +103,7 @@ def print_self_check(check: SelfCheck) -> None:
     print(f"Self-check {'PASSED' if check.passed else 'FAILED'} on {check.machine}.")
     for failure in check.failures:
         print(f"  {failure}")
-    how = "simulated" if check.simulated else f"measured on {check.verdict_machine}"
-    print(f"Standing verdict ({how}): F1 {check.f1:.2f}, drop {check.drop:+.2f}.")
+    print(f"Standing verdict: {check.standing}.")
     print("Add --data to measure it on this machine.")
 
 

@@ -40,7 +40,8 @@ def load_line(image: ImageSource, spec: Spec) -> Pixels:
         return cast(Pixels, cv2.transpose(resize(pixels, spec.height, spec, length)))
     if width > MAX_ASPECT * height:
         raise InputError(
-            f"a line of {width}x{height} pixels is over {MAX_ASPECT} times as wide as it is high"
+            f"cannot read {name_of(image)}: a line of {width}x{height} pixels is over "
+            f"{MAX_ASPECT} times as wide as it is high"
         )
     scaled, widest = _rounded(width * spec.height / height, spec), spec.widths[-1]
     if scaled <= widest or spec.too_wide == "pieces":

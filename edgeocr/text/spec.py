@@ -12,6 +12,8 @@ from edgeocr.data.images import Colour
 DEFAULT_WIDTHS = (*range(32, 256, 16), *range(256, 512, 32), *range(512, 1281, 64))
 
 
+ORDINARY_ASPECT = 6
+"""How many times as wide as high a usual line is."""
 MOST_REGION_CLASSES = 100
 
 

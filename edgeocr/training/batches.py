@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from edgeocr.text.preprocess import resize, stack
-from edgeocr.text.spec import Spec
+from edgeocr.text.spec import ORDINARY_ASPECT, Spec
 from edgeocr.training.augment import augment
 from edgeocr.training.settings import Settings
 from edgeocr.training.store import LineStore
 
 # Lines of one width are alike (short ones are prices), so a step sums batches of several widths.
 BATCHES_PER_STEP = 3
-_ORDINARY_ASPECT = 6
 _FULL_WIDTH_FROM = 0.7
 
 
@@ -63,7 +62,7 @@ def plan_epoch(
     widths = np.rint(store.widths[lines] * scale * jitter).astype(np.intp)
     widths = widths.clip(store.least_widths[lines], spec.widths[-1])
     buckets = np.searchsorted(spec.widths, widths)
-    columns = settings.batch * _ORDINARY_ASPECT * spec.height * scale / BATCHES_PER_STEP
+    columns = settings.batch * ORDINARY_ASPECT * spec.height * scale / BATCHES_PER_STEP
     picks = []
     for bucket in np.unique(buckets):
         members = np.flatnonzero(buckets == bucket)

@@ -38,10 +38,14 @@ class Trained(msgspec.Struct):
     parameters: int
 
 
-def check_out(out: Path, resume: bool) -> None:
-    state_file = state_path(out)
+def require_checkpoint_name(out: Path) -> None:
     if out.suffix != ".safetensors":
         raise InputError(f"--out must name a .safetensors file, not {out}")
+
+
+def check_out(out: Path, resume: bool) -> None:
+    require_checkpoint_name(out)
+    state_file = state_path(out)
     if state_file.exists() and not resume:
         raise InputError(
             f"an unfinished run left {state_file}: add --resume to go on, or delete that file"

@@ -20,14 +20,17 @@ from edgeocr.training.spool import Spool
 
 
 class LineStore:
-    """The lines of several sets that the model can learn from, numbered from 0."""
+    """The lines of several sets that the model can learn from, numbered from 0.
 
-    def __init__(self, sets: Sequence[Sequence[Line]], model: Recogniser) -> None:
+    `knows_case` says that the model has letter case from earlier training, or from a teacher.
+    """
+
+    def __init__(self, sets: Sequence[Sequence[Line]], model: Recogniser, knows_case: bool) -> None:
         self._spec = spec = model.spec
         self.classes = len(spec.classes)
         self.targets: list[list[int]] = []
         self.caseless: list[bool] = []
-        """Whether the line comes from a set whose labels say nothing about letter case."""
+        """Whether either case of the line's letters counts as right."""
         widths: list[int] = []
         least_widths: list[int] = []
         set_numbers: list[int] = []
@@ -35,11 +38,12 @@ class LineStore:
         too_narrow: list[str] = []
         too_wide: list[str] = []
         steps = np.array([model.steps(width) for width in spec.widths])
+        one_case = [has_one_case(labels_of(lines)) for lines in sets]
+        # With nothing else to teach it case, a model that may say either would mix the two.
+        forgives_case = knows_case or not all(one_case)
         with Spool() as self._pixels:
             for number, lines in enumerate(sets):
-                labels = labels_of(lines)
-                caseless = has_one_case(labels)
-                pairs = zip(lines, self._encode(labels, caseless), strict=True)
+                pairs = zip(lines, self._encode(labels_of(lines), one_case[number]), strict=True)
                 for line, target in track(pairs, "Loading lines", len(lines)):
                     pixels = load_line(line.image, spec)
                     width = pixels.shape[1]
@@ -55,7 +59,7 @@ class LineStore:
                         least_widths.append(min(width, spec.widths[least_bucket]))
                         set_numbers.append(number)
                         self.targets.append(target)
-                        self.caseless.append(caseless)
+                        self.caseless.append(one_case[number] and forgives_case)
             for names, why in (
                 (too_narrow, "too narrow for their label"),
                 (too_wide, f"over {spec.widths[-1] // spec.height} times as wide as high"),

@@ -171,6 +171,11 @@ def test_the_decoder_ships_and_its_language_model_never_learns_the_gates_labels(
         ("--target onnx --data lines --out few", "not part of a bundle"),
         ("--target jetson-int8 --board nano", "no fast INT8"),
         ("--target onnx --language-model malformed.txt", "--decoder prefix"),
+        ("--target onnx --decoder prefix --language-model absent.txt", "absent.txt"),
+        ("--target onnx --beam-width 4", "--beam-width is for a search"),
+        ("--target onnx --decoder prefix --beam-width 0", "from 1 to 1024"),
+        ("--target onnx --language-model-weight 1", "needs a --language-model"),
+        ("--target onnx --keep-chars 漢字", "none of the characters"),
     ],
 )
 def test_bad_input_gets_one_message_and_leaves_nothing(

@@ -1,18 +1,13 @@
 import json
-from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
 
 from edgeocr.data.samples import sample_lines
 from edgeocr.models.checkpoint import load_checkpoint
-from edgeocr.text.charset import ASCII
-from edgeocr.text.spec import Spec
 from edgeocr.training import loop
 from edgeocr.training.shrink import teacher
-from edgeocr.training.shrink.methods import METHODS
 from tests.fakes.hostile import hostile_to_int8
 
 
@@ -89,14 +84,6 @@ def test_fine_tuning_for_int8_recovers_most_of_what_it_lost(cli, shrink, sample_
     assert plain.json["trials"][0]["tuning_drop"] > 10
     assert tuned.json["trials"][0]["lowered_share"] > 99
     assert tuned.json["trials"][0]["tuning_drop"] < plain.json["trials"][0]["tuning_drop"] / 3
-
-
-def test_a_student_of_a_graph_reads_one_case_if_its_lines_hold_one(samples):
-    teacher = SimpleNamespace(spec=Spec(charset=ASCII))
-    for fold in (str, str.upper):
-        lines = [replace(line, text=fold(line.text)) for line in samples]
-        charset = METHODS["distil"].make(teacher, 0.1, lines).model.spec.charset
-        assert "Z" in charset and ("z" in charset) == (fold is str)
 
 
 @pytest.mark.parametrize(

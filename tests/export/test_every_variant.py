@@ -9,10 +9,10 @@ from edgeocr.data.lines import Line
 from edgeocr.data.samples import draw_line
 from edgeocr.export.assemble import prepare_for_tensorrt
 from edgeocr.export.head import with_greedy_head
+from edgeocr.export.maker import Tuning, VariantMaker
 from edgeocr.export.shipping import Shipping
 from edgeocr.export.source import TorchSource
 from edgeocr.export.targets import TARGETS
-from edgeocr.export.variants import Tuning, VariantMaker
 from edgeocr.gate.evaluate import read_all
 from edgeocr.gate.texts import TextBaseline
 from edgeocr.models.checkpoint import load_checkpoint

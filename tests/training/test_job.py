@@ -11,12 +11,14 @@ from pathlib import Path
 import pytest
 import torch
 
+from edgeocr.builtin import checkpoint_path
 from edgeocr.errors import InputError
 from edgeocr.models.checkpoint import load_checkpoint
 from edgeocr.training import loop
 from edgeocr.training.job import Job, train
 from edgeocr.training.settings import Settings
 from edgeocr.training.state import state_path
+from edgeocr.training.store import LineStore
 
 SMALL = {"channels": [8, 16, 16, 16], "hidden": 16, "dilations": [1]}
 SMALL_FLAGS = ["--option", "channels=8,16,16,16", "--option", "hidden=16"]
@@ -160,3 +162,12 @@ def test_a_charset_may_list_accents_apart_from_their_letters(job):
     lines = [replace(line, text="ñ") for line in job.data[0]]
     train(replace(job, data=[lines], validation=lines[:2], charset=("e", "\u0301")))
     assert load_checkpoint(job.out).spec.charset == ("e", "\u0301")
+
+
+def test_either_case_is_right_only_where_something_else_teaches_case(samples):
+    model = load_checkpoint(checkpoint_path("builtin"))
+    capitals = [replace(line, text=line.text.upper()) for line in samples[:20]]
+    assert not any(LineStore([capitals], model, knows_case=False).caseless)
+    assert all(LineStore([capitals], model, knows_case=True).caseless)
+    mixed = LineStore([capitals, samples[:20]], model, knows_case=False)
+    assert mixed.caseless == [True] * 20 + [False] * 20

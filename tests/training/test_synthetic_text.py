@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgeocr.training.synthetic.corpus import LONGEST_LINE, wrap
-from edgeocr.training.synthetic.render import LANGUAGES
+from edgeocr.training.synthetic.materials import LANGUAGES
 from edgeocr.training.synthetic.typeset import needs_shaping
 
 

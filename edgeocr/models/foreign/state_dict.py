@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from edgeocr.errors import InputError
+from edgeocr.errors import InputError, listed
 from edgeocr.models.checkpoint import build_model, load_weights
 from edgeocr.models.foreign.layout import Layout, Weights
 from edgeocr.models.foreign.table import LAYOUTS
@@ -22,7 +22,6 @@ _WRAPPERS = re.compile(r"^(module\.|_orig_mod\.)+")
 _NESTED_UNDER = ("state_dict", "model_state_dict", "model")
 # Batch norm's counter: it plays no part in reading, and files from before torch 0.4.1 lack it.
 _COUNTER = ".num_batches_tracked"
-_KEYS_SHOWN = 4
 
 
 def read_pickled_weights(path: Path) -> Weights:
@@ -63,7 +62,7 @@ class StateDict:
         layouts = (each for each in LAYOUTS if any(key.startswith(each.marker) for key in weights))
         if (layout := next(layouts, None)) is None:
             raise InputError(
-                f"{path} is not an edgeocr checkpoint, and its keys ({_listed(weights)}) are not "
+                f"{path} is not an edgeocr checkpoint, and its keys ({listed(weights)}) are not "
                 f"those of {'; '.join(each.title for each in LAYOUTS)}. Export the model to ONNX, "
                 "or give the torch module to edgeocr.export.torch_module.module_source."
             )
@@ -94,15 +93,10 @@ class StateDict:
                 if key in keys and value.shape != wanted[keys[key]].shape
             ],
         }
-        if found := [f"{fault}: {_listed(names)}" for fault, names in faults.items() if names]:
+        if found := [f"{fault}: {listed(names)}" for fault, names in faults.items() if names]:
             raise InputError(
                 f"{self.path} does not fit the network of {self.layout.title}; {'; '.join(found)}"
             )
         model = build_model(self.layout.architecture, spec, options)
         load_weights(model, {keys[key]: value for key, value in self.weights.items()}, self.path)
         return model.eval()
-
-
-def _listed(keys: Collection[str]) -> str:
-    more = len(keys) - _KEYS_SHOWN
-    return ", ".join(list(keys)[:_KEYS_SHOWN]) + (f" and {more} more" if more > 0 else "")

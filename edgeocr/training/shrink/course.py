@@ -1,10 +1,10 @@
 """What a pupil learns from: which lines, with whose labels."""
 
-import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from edgeocr.data.lines import Line
+from edgeocr.data.shuffling import shuffled_by_file
 from edgeocr.data.split import split_off
 from edgeocr.errors import InputError
 from edgeocr.gate.evaluate import ignores_case
@@ -41,8 +41,7 @@ def divide(
     if held_out is None:
         held_out, training = split_off(data, min(len(data) // 3, _MOST_HELD_OUT), seed)
     validation, gate = split_off(held_out, min(len(held_out) // 3, _MOST_VALIDATION_LINES), seed)
-    random.Random(seed).shuffle(training)
-    return training, validation, gate
+    return shuffled_by_file(training, seed), validation, gate
 
 
 def sayable(lines: list[Line], keep: Sequence[str] | None) -> list[Line]:

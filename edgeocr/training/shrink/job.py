@@ -26,7 +26,7 @@ from edgeocr.progress import say, track
 from edgeocr.report.files import write_reports
 from edgeocr.report.html import Evidence
 from edgeocr.report.outcome import Shrinking, Shrunk
-from edgeocr.training.fitting import Fitting, fit
+from edgeocr.training.fitting import Fitting, fit, require_checkpoint_name
 from edgeocr.training.hardware import Hardware
 from edgeocr.training.loop import Stage
 from edgeocr.training.shrink.course import (
@@ -148,8 +148,7 @@ def _files_by_size(job: Shrink) -> dict[float, Files]:
         raise InputError("--method quantise keeps the model's size: drop --size")
     if not all(0.05 <= size <= method.largest_size for size in sizes):
         raise InputError(f"to {job.method}, --size must be from 0.05 to {method.largest_size:g}")
-    if out.suffix != ".safetensors":
-        raise InputError(f"--out must name a .safetensors file, not {out}")
+    require_checkpoint_name(out)
     files = {
         size: Files(out.with_stem(f"{out.stem}-{size:g}") if sizes[1:] else out) for size in sizes
     }
@@ -197,7 +196,7 @@ def _train(
     model = pupil.model
 
     def stages(hardware: Hardware) -> Sequence[Stage]:
-        store = LineStore(course.sets, model)
+        store = LineStore(course.sets, model, bool(start) or lines_up(job.method, teacher))
         taught = taught_logits(course, model.spec.task, store)
         lessons = Lessons(store, len(course.sets), course.validation, taught)
         return recipe(model, settings, lessons, hardware, fine_tunes=True)

@@ -13,7 +13,6 @@ from edgeocr.export.source import Source, network_of
 from edgeocr.models.recogniser import Recogniser
 from edgeocr.models.student import Student, StudentOptions
 from edgeocr.models.transfer import with_charset
-from edgeocr.text.metrics import has_one_case
 from edgeocr.training.settings import Settings
 from edgeocr.training.shrink.pruning import in_blocks, pruned
 from edgeocr.training.shrink.quantising import RoundingModel
@@ -63,15 +62,9 @@ def _distilled(teacher: Source, size: float, lines: Sequence[Line]) -> Pupil:
 
 
 def _charset(lines: Sequence[Line], known: Sequence[str]) -> tuple[str, ...]:
-    texts = [line.text or "" for line in lines]
-    used = "".join(texts)
-    characters = {*used, *("".join(known) if len(known) <= _LARGEST_CHARSET_KEPT_WHOLE else "")}
-    if has_one_case(texts):  # Nothing would teach it which case to say.
-        fold = (
-            str.upper if sum(map(str.isupper, used)) >= sum(map(str.islower, used)) else str.lower
-        )
-        characters = {fold(c) if fold(c).swapcase() == c else c for c in characters}
-    return tuple(sorted(characters))
+    used = "".join(line.text or "" for line in lines)
+    whole = "".join(known) if len(known) <= _LARGEST_CHARSET_KEPT_WHOLE else ""
+    return tuple(sorted({*used, *whole}))
 
 
 def _pruned(teacher: Source, size: float, lines: Sequence[Line]) -> Pupil:

@@ -7,11 +7,12 @@ from functools import lru_cache
 from pathlib import Path
 from random import Random
 
+from edgeocr.data.textfile import read_text
 from edgeocr.errors import InputError
 from edgeocr.progress import say
 from edgeocr.training.synthetic.fonts import Face
 
-MAX_BYTES = 100_000_000
+MAX_BYTES = 100 << 20
 LONGEST_LINE = 48
 # Soft hyphen, zero-width space, word joiner and byte-order mark: a label must not hold the unseen.
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
@@ -47,20 +48,6 @@ def wrap(text: str) -> Iterator[str]:
         yield text[start:]
 
 
-def _read_rows(path: Path) -> list[str]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise InputError(f"{path} is over {MAX_BYTES // 10**6} MB. Give a part of it.")
-        return content.decode().splitlines()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        number = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {number}: not UTF-8. Save the file as UTF-8.") from error
-
-
 @lru_cache(maxsize=1 << 16)
 def _fault(character: str) -> str | None:
     if unicodedata.category(character) == "Cc":
@@ -71,7 +58,7 @@ def _fault(character: str) -> str | None:
 
 
 def _pieces(path: Path) -> Iterator[tuple[int, str]]:
-    for number, row in enumerate(_read_rows(path), 1):
+    for number, row in enumerate(read_text(path, MAX_BYTES).splitlines(), 1):
         text = unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", row).split()))
         if fault := next(filter(None, map(_fault, text)), None):
             raise InputError(f"{path}, line {number}: {fault}")

@@ -10,8 +10,8 @@ from edgeocr.errors import InputError
 from edgeocr.progress import track
 from edgeocr.training.synthetic.documents import Document
 from edgeocr.training.synthetic.forms import Form
+from edgeocr.training.synthetic.materials import Rendered, materials
 from edgeocr.training.synthetic.phrases import Phrasebook
-from edgeocr.training.synthetic.render import Rendered, materials
 from edgeocr.training.synthetic.sheet import photographed
 
 MAX_PAGES = 100_000

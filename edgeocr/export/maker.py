@@ -1,38 +1,29 @@
 """The graphs that a target could ship, each scored on the tuning lines."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import onnx
 
 from edgeocr.bundle.manifest import Artefact
 from edgeocr.calibration.selection import Selection, batches_of
-from edgeocr.data.lines import Line
-from edgeocr.devices.throughput import latencies, lines_per_second
-from edgeocr.errors import GateError
-from edgeocr.export.head import with_greedy_head
 from edgeocr.export.shipping import Shipping
-from edgeocr.export.source import Source
 from edgeocr.export.standalone import make_standalone
 from edgeocr.export.targets import LEAST_LOWERED_SHARE, Target
+from edgeocr.export.variant import Variant
 from edgeocr.files import temporary_sibling
-from edgeocr.gate.compare import Baseline, Comparison
+from edgeocr.gate.compare import Baseline
 from edgeocr.gate.judge import read_or_fault
 from edgeocr.progress import say
 from edgeocr.quantize import openvino
-from edgeocr.quantize.backend import Backend, Plan, Written
+from edgeocr.quantize.backend import ONNX_GRAPH, Backend, Plan, Written
 from edgeocr.quantize.search import search
 from edgeocr.quantize.sensitivity import Sensitivity, rank_layers
 from edgeocr.quantize.survey import survey
-from edgeocr.reading.opening import must_simulate, open_artefact, pipeline_for
-from edgeocr.reading.pipeline import Pipeline
-from edgeocr.reading.segmenter import Segmenter
-from edgeocr.report.outcome import Trial
 from edgeocr.runtimes.openvino import has_bf16
 from edgeocr.runtimes.session import Precision
 from edgeocr.runtimes.table import RuntimeName
@@ -40,75 +31,6 @@ from edgeocr.runtimes.table import RuntimeName
 LANGUAGE_MODEL = "language-model.bin"
 _RANKING_LINES, _RANKING_PAGES = 24, 2
 _LAYERS_ALWAYS_RANKED = 16
-
-
-class Timing(NamedTuple):
-    lines_per_second: float
-    latency_ms: tuple[float, ...]
-
-
-@dataclass(frozen=True)
-class Variant:
-    folder: Path
-    artefact: Artefact
-    lowered: frozenset[str]
-    lowered_share: float | None = None
-    float_layers: tuple[str, ...] = ()
-    method: str | None = None
-    tuning: Comparison | None = None
-    speed: float | None = None
-
-    @property
-    def risk(self) -> float:
-        return self.tuning.drop + self.tuning.standard_error if self.tuning else 0
-
-    @property
-    def shortfalls(self) -> list[str]:
-        """Reasons why it would be mislabelled, however well it reads."""
-        if self.lowered_share is None or self.lowered_share >= LEAST_LOWERED_SHARE:
-            return []
-        return [
-            f"only {self.lowered_share:.0f}% of the multiply-adds can gain by "
-            f"{self.artefact.precision}, and the target needs {LEAST_LOWERED_SHARE:.0f}%"
-        ]
-
-    def open(self) -> Pipeline | Segmenter:
-        simulate = must_simulate(self.artefact)
-        return pipeline_for(*open_artefact(self.artefact, self.folder.joinpath, simulate=simulate))
-
-    def lines_per_second(self, lines: Sequence[Line]) -> float | None:
-        """None for a graph that overflows."""
-        with self.open() as pipeline, suppress(GateError):
-            return lines_per_second(pipeline, lines)
-        return None
-
-    def timing(self, lines: Sequence[Line]) -> Timing | None:
-        with self.open() as pipeline, suppress(GateError):
-            return Timing(lines_per_second(pipeline, lines), latencies(pipeline, lines))
-        return None
-
-    def summary(self, speed: float | None = None) -> Trial:
-        return Trial(
-            precision=self.artefact.precision,
-            method=self.method,
-            lowered_share=self.lowered_share,
-            float_layers=len(self.float_layers),
-            tuning_drop=self.tuning.drop if self.tuning else None,
-            lines_per_second=speed,
-        )
-
-
-def source_variant(source: Source, lines: Sequence[Line], folder: Path) -> Variant:
-    """The float model with its own preprocessing."""
-    artefact = Artefact(
-        runtime="onnxruntime",
-        precision="fp32",
-        graph="source.onnx",
-        spec=source.native_spec,
-        classes=len(source.spec.classes),
-    )
-    onnx.save(with_greedy_head(source.graph(lines)), folder / artefact.graph)
-    return Variant(folder, artefact, frozenset())
 
 
 @dataclass(frozen=True)
@@ -219,8 +141,8 @@ class VariantMaker:
     def _write_float(self, folder: Path) -> Written:
         if self.target.runtime == "openvino":
             return openvino.write_float(self.shipping.graph, folder)
-        onnx.save(self.shipping.graph, folder / "model.onnx")
-        return Written("model.onnx")
+        onnx.save(self.shipping.graph, folder / ONNX_GRAPH)
+        return Written(ONNX_GRAPH)
 
     def _write(self, precision: Precision, write: Callable[[Path], Written]) -> Variant:
         folder, shipping = temporary_sibling(self.workspace / "variant"), self.shipping
