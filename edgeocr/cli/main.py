@@ -37,15 +37,14 @@ app.command(hidden=True)(device_job)
 @app.callback()
 def _load_defaults(context: typer.Context) -> None:
     if context.invoked_subcommand == "export":
-        defaults = export_defaults(signature(export).parameters.keys() - {"as_json"})
-        if isinstance(defaults.get("device"), str):
-            defaults["device"] = [defaults["device"]]
-        context.default_map = {"export": defaults}
+        options = signature(export).parameters.keys() - {"as_json"}
+        context.default_map = {"export": export_defaults(options)}
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="surrogateescape")  # A file's name need not be UTF-8.
+        # A file's name need not be UTF-8.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         app(prog_name="edgeocr")
     except (EdgeOCRError, OSError) as error:

@@ -12,6 +12,9 @@ IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif"),
     *(".pbm", ".pgm", ".ppm", ".pnm", ".jp2", ".heic", ".avif"),
 )
+# A bundle or a saved calibration set, and a report: edgeocr's own output is never a user's data.
+_OWN_FOLDERS = ({"manifest.json", "check-0.png"}, {"calibration.json", "calibration-0000.png"})
+_OWN_FILES = (".report.json", ".failed.json")
 _NUMBER = re.compile(r"([0-9]+)")
 
 
@@ -38,11 +41,13 @@ def walk(folder: str, _ancestors: tuple[str, ...] = ()) -> Iterator[str]:
             entries = [(e.name, e.is_dir()) for e in listing if not e.name.startswith(".")]
     except OSError as error:
         raise InputError(f"cannot read {folder}: {error.strerror}") from error
+    if _ancestors and any(own.issubset(name for name, _ in entries) for own in _OWN_FOLDERS):
+        return
     prefix = prefix_of(folder)
     for name, is_folder in sorted(entries, key=lambda entry: _natural_order(entry[0])):
         if is_folder:
             yield from walk(prefix + name, (*_ancestors, real))
-        else:
+        elif not name.endswith(_OWN_FILES):
             yield prefix + name
 
 

@@ -30,7 +30,7 @@ from edgeocr.export.summary import pictures_of, with_summary
 from edgeocr.export.targets import Target, target_named
 from edgeocr.export.variant import Variant, source_variant
 from edgeocr.gate.compare import Baseline
-from edgeocr.gate.evaluate import open_for_scoring
+from edgeocr.gate.evaluate import open_for_scoring, remark_on_charset
 from edgeocr.gate.judge import fair_lines, gate_baseline, judge
 from edgeocr.progress import say
 from edgeocr.report.devices import with_devices
@@ -137,6 +137,7 @@ def _attempt(job: Export, target: Target, folder: Path, teacher: Reference | Non
         original = reference.variant
     baseline = reference.baseline
     shipping = shipping_of(source, baseline.lines, job.keep, job.decoding, job.language_model)
+    remark_on_charset(baseline.lines, shipping.spec, baseline.ignore_case)
     tuning = None
     if pool:
         with original.open() as pipeline:

@@ -10,7 +10,7 @@ from edgeocr.data.lines import Line
 from edgeocr.data.pages import Page
 from edgeocr.errors import GateError, InputError
 from edgeocr.gate.compare import Baseline, Breakdown, Change
-from edgeocr.gate.evaluate import Readable, read_all, remark_on_charset, try_extremes
+from edgeocr.gate.evaluate import Readable, read_all, try_extremes
 from edgeocr.gate.masks import MaskBaseline
 from edgeocr.gate.texts import TextBaseline, require_words
 from edgeocr.progress import say, track
@@ -95,7 +95,6 @@ def judge(
 
     `failures` are reasons already known for it not to ship.
     """
-    remark_on_charset(baseline.lines, reader.spec, baseline.ignore_case)
     outputs, fault = read_or_fault(whole or reader, baseline, "Scoring the artefact")
     comparison = baseline.compare(outputs)
     score, drop = comparison.score, comparison.drop

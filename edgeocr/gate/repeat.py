@@ -11,7 +11,7 @@ from edgeocr.bundle.folder import Bundle
 from edgeocr.bundle.manifest import Limits, Verdict
 from edgeocr.data.lines import Line
 from edgeocr.errors import GateError
-from edgeocr.gate.evaluate import open_for_scoring
+from edgeocr.gate.evaluate import open_for_scoring, remark_on_charset
 from edgeocr.gate.judge import Judgement, fair_lines, gate_baseline, judge
 from edgeocr.progress import say
 from edgeocr.reading.opening import must_simulate, open_artefact, pipeline_for
@@ -47,6 +47,7 @@ def gate_bundle(bundle: Bundle, lines: Sequence[Line], limits: Limits) -> Judgem
         lines = fair_lines(lines, manifest.provenance.used_lines)
         with pipeline_for(*open_artefact(manifest.source, bundle.verified)) as source:
             baseline = gate_baseline(source, lines, limits)
+        remark_on_charset(lines, reader.spec, baseline.ignore_case)
         judgement = judge(reader, baseline, limits)
         verdict = judgement.verdict
         # A pass must mean that Reader opens the bundle here, once this verdict is in it.
@@ -73,6 +74,7 @@ def gate_pair(lines: Bundle, pages: Bundle, data: Sequence[Line], limits: Limits
             Pipeline(*open_artefact(lines.manifest.source, lines.verified)),
         ) as source:
             baseline = gate_baseline(source, data, limits)
+        remark_on_charset(data, reader.spec, baseline.ignore_case)
         judgement = judge(reader.reader, baseline, limits, whole=reader)
     verdict = msgspec.structs.replace(judgement.verdict, simulated=reader.simulated)
     return replace(judgement, verdict=verdict)

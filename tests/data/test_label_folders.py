@@ -1,12 +1,16 @@
 import json
 import pickle
+import shutil
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from PIL import Image
 
+from edgeocr.builtin import bundle_path
 from edgeocr.data.images import load_image
 from edgeocr.data.lines import read_lines
 from edgeocr.errors import InputError, UnavailableError
@@ -195,3 +199,12 @@ def test_files_written_by_other_tools(real_data, path, count, first):
     lines = read_lines(real_data / path)
     assert (len(lines), lines[0].text) == (count, first)
     assert load_image(lines[-1].image, "grey").std() > 5
+
+
+def test_a_bundle_and_its_report_inside_the_data_are_not_data(tmp_path):
+    Image.new("L", (40, 10)).save(tmp_path / "line.png")
+    shutil.copytree(bundle_path("builtin"), tmp_path / "build/model")
+    (tmp_path / "build/model.report.json").write_text('{"changes": [{"line": "line.png"}]}')
+    assert [(Path(line.name).name, line.text) for line in read_lines(tmp_path)] == [
+        ("line.png", None)
+    ]

@@ -1,9 +1,10 @@
 import pytest
 
 from edgeocr.bundle.folder import Bundle
+from edgeocr.export.maker import VariantMaker
 from edgeocr.export.summary import with_summary
 from edgeocr.export.targets import TARGETS
-from edgeocr.export.variants import Timing, Variant, VariantMaker
+from edgeocr.export.variant import Timing, Variant
 from edgeocr.gate.judge import Judgement
 from edgeocr.report.outcome import gate_outcome
 from edgeocr.report.terminal import print_outcome
