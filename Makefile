@@ -19,7 +19,8 @@ test: .venv/.dev .venv-device/.ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	PYTHONPATH=.venv-device/fakes-need $(DEVICE_BIN)/pytest -q $(DEVICE_TESTS)
-	EDGEOCR_TEST_DEVICE_PYTHON=$(abspath $(DEVICE_BIN))/python $(BIN)/pytest -q
+	EDGEOCR_TEST_DEVICE_PYTHON=$(abspath $(DEVICE_BIN))/python OMP_NUM_THREADS=1 \
+		$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # The stamp's name is the extra to install.
 .venv/.%: $(PINS)

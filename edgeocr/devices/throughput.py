@@ -14,7 +14,7 @@ from edgeocr.text.spec import Spec
 
 PERCENTILES = (*range(0, 100, 5), 99)
 _SAMPLE, _WIDTHS, _REPEATS = 256, 8, 32
-_LATENCY_SECONDS = 0.3
+_LATENCY_SECONDS, _STEADY_SECONDS = 0.3, 0.5
 
 
 def spread(lines: Sequence[Line], count: int) -> list[Line]:
@@ -36,8 +36,11 @@ def lines_per_second(pipeline: Readable, lines: Sequence[Line]) -> float:
     """
     is_page = pipeline.spec.task == "page"
     images = _typical(pipeline.spec, lines) * (1 if is_page else _REPEATS)
-    passes = 2 if is_page else 4
-    seconds = timeit.repeat(lambda: deque(pipeline.read(images), maxlen=0), repeat=passes, number=1)
+    one_pass = partial(timeit.timeit, lambda: deque(pipeline.read(images), maxlen=0), number=1)
+    seconds = [one_pass(), one_pass()]
+    # Only short passes are noisy enough to need more.
+    if not is_page and min(seconds) < _STEADY_SECONDS:
+        seconds += [one_pass(), one_pass()]
     return len(images) / min(seconds)
 
 

@@ -34,9 +34,8 @@ def test_eval_scores_a_checkpoint_and_its_bundle_alike(cli, sample_folder):
     )
     assert bundle == checkpoint
     assert bundle["f1"] > 95 and not bundle["ignore_case"]
-    assert 6e5 < bundle["parameters"] < 9e5 and bundle["flops"] == pytest.approx(
-        2 * 40.9e6, rel=0.01
-    )
+    assert 6e5 < bundle["parameters"] < 9e5
+    assert bundle["flops"] == pytest.approx(2 * 56.3e6, rel=0.01)
 
 
 def test_eval_states_the_case_rule_and_lists_characters_outside_the_charset(

@@ -159,7 +159,7 @@ def test_two_processes_under_torchrun_train_one_model(sample_folder, tmp_path):
 
 
 def test_a_charset_may_list_accents_apart_from_their_letters(job):
-    lines = [replace(line, text="ñ") for line in job.data[0]]
+    lines = [replace(line, text="é") for line in job.data[0]]
     train(replace(job, data=[lines], validation=lines[:2], charset=("e", "\u0301")))
     assert load_checkpoint(job.out).spec.charset == ("e", "\u0301")
 
