@@ -9,7 +9,7 @@ import numpy as np
 
 WIDTH, HEIGHT = 440, 270
 LEFT, RIGHT, TOP, BOTTOM = 50, WIDTH - 18, 14, HEIGHT - 44
-_LABEL_HEIGHT, _LABEL_WIDTH = 14, 150
+_LABEL_HEIGHT, _TWO_LABELS = 14, 240
 
 
 class Series(NamedTuple):
@@ -55,7 +55,7 @@ def chart(
     for each in series:
         points = [(x_of(x), y_of(y)) for x, y in each.points]
         x, label_y = points[0]
-        near = [other.label_y for other in drawn if abs(other.points[0][0] - x) < _LABEL_WIDTH]
+        near = [other.label_y for other in drawn if abs(other.points[0][0] - x) < _TWO_LABELS]
         away = _LABEL_HEIGHT / 2 if label_y < (TOP + BOTTOM) / 2 else -_LABEL_HEIGHT / 2
         while any(abs(label_y - taken) < _LABEL_HEIGHT for taken in near):
             label_y += away

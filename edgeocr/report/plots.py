@@ -40,7 +40,8 @@ def bench_plots(results: Sequence[Result]) -> list[Chart]:
         for number, result in enumerate(results)
         if result.f1 is not None
     ]
-    speeds = [chart("Word F1 against speed", "Lines a second", "Word F1", series)] if series else []
+    title = "Word F1 against speed"
+    speeds = [chart(title, "Lines a second", "Word F1", series)] if len(series) > 1 else []
     return [*speeds, *_latencies("line", latencies)]
 
 
