@@ -67,7 +67,7 @@ COMMANDS = (
     "synth --out synth --count 2000",
     "synth --out forms --kind forms --count 20",
     "train student --data small --epochs 1 --out trained.safetensors",
-    "shrink builtin --data small --epochs 1 --max-drop 100 --out shrunk.safetensors",
+    "shrink builtin --data large --epochs 1 --max-drop 100 --out shrunk.safetensors",
 )
 PROGRAMS = {
     "Reader.read_one, once": "import edgeocr; edgeocr.Reader('builtin').read_one('small/0.jpg')",

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from edgeocr import Reader
+from edgeocr.data.samples import sample_lines
 
 
 def contents(folder):
@@ -28,7 +29,7 @@ def on_a_full_disk(most_bytes, *arguments):
     process = start(*arguments, preexec_fn=limit)
     errors = process.communicate()[1]
     assert process.returncode == 2 and "Traceback" not in errors, errors
-    assert errors.splitlines()[-1].startswith("error: ")
+    assert errors.splitlines()[-1].startswith("error: ") and "File too large" in errors, errors
 
 
 def test_an_export_that_is_killed_or_runs_out_of_disk_spares_the_bundle(
@@ -65,3 +66,18 @@ def test_training_on_a_full_disk_says_so_and_the_next_run_works(cli, sample_fold
     assert all(path.stat().st_size < 3_500_000 for path in Path().iterdir())
     assert cli(*command, "--resume").code == 0
     assert [path.name for path in Path().iterdir()] == ["m.safetensors"]
+
+
+def test_a_shrink_that_runs_out_of_disk_and_is_then_killed_resumes(cli, sample_folder, save_lines):
+    data = ("--data", save_lines(sample_lines(100, seed=8)), "--val", sample_folder)
+    brief = ("--size", 0.3, "--epochs", 2, "--max-drop", 100, "--target", "onnx")
+    command = ("shrink", "builtin", *data, *brief, "--out", "s.safetensors")
+    on_a_full_disk(500_000, *command)
+    with start(*command, "--resume") as process:
+        next(line for line in process.stderr if line.startswith("Training s."))
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(random.Random(0).uniform(0.1, 1))
+        process.kill()
+    assert not Path("s.safetensors").exists()
+    assert cli(*command, "--resume").code == 0
+    assert [path.name for path in Path().glob("s.*safetensors*")] == ["s.safetensors"]

@@ -26,7 +26,7 @@ def test_training_calibration_and_reading_feed_the_same_bytes_in_any_batch(sampl
 
     with Pipeline(KeepsItsInput(), spec, GreedyDecoder(spec)) as pipeline:
         assert len([*pipeline.read(line.image for line in lines * 6)]) == 360
-    store, rng = LineStore([lines], model), np.random.default_rng(0)
+    store, rng = LineStore([lines], model, knows_case=True), np.random.default_rng(0)
     steps = plan_epoch(store, np.arange(60), spec, Settings(augment=False), 1, rng)
     trained = [load_batch(store, pick, spec, None).pixels for step in steps for pick in step]
     alone = rows_of(batches_of(lines, spec, size=1))

@@ -129,7 +129,8 @@ class TestWithTheBundledFont:
         [
             (b" \n\n", "holds no text"),
             (b"tea\ncaf\xe9\n", "line 2: not UTF-8"),
-            ("tea".encode("utf-16-le"), "line 1: holds the control character"),
+            ("tea".encode("utf-16-le"), "holds NUL bytes, so it is not UTF-8"),
+            (b"t\x07ea", "line 1: holds the control character"),
             ("tea\nשם".encode(), "line 2: is written right to left"),
             ("茶".encode(), "line 1: no font draws"),
             (b"x" * 101, "is over"),
