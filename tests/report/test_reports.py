@@ -85,7 +85,8 @@ def test_gate_and_bench_write_the_forms_they_are_asked_for(browser, cli, exporte
         assert (
             f"edgeocr {command} b" in opened(browser, f"{command}.html").locator("pre").inner_text()
         )
-        assert "Word F1" in Path(f"{command}.md").read_text()
+        summary = Path(f"{command}.md").read_text()
+        assert "Word F1" in summary and "fp32" in summary
         assert json.loads(Path(f"{command}.json").read_text())
         inside = cli(command, bundle, "--data", sample_folder, "--report", "b/report.html")
         assert inside.code == 2 and "inside a bundle" in inside.err

@@ -3,13 +3,11 @@
 import unicodedata
 from random import Random
 
-from edgeocr.training.synthetic.phrases import ASCII, Phrasebook, words_of
+from edgeocr.text.charset import NAMED_CHARSETS
+from edgeocr.training.synthetic.phrases import Phrasebook, words_of
 
 _ACUTE, _DOT_BELOW = "\u0301", "\u0323"
 _TONES = ("", "\u0300", _ACUTE, "\u0309", "\u0303", _DOT_BELOW)
-_LETTERS = "đ" + unicodedata.normalize(
-    "NFC", "".join(vowel + tone for vowel in "aăâeêioôơuưy" for tone in _TONES)
-)
 _ONSETS = ["", *words_of("b c ch d đ g gi h kh l m n ng nh ph qu r s t th tr v x")]
 _BEFORE_FRONT_VOWELS = {"c": "k", "g": "gh", "ng": "ngh"}
 # The star follows the vowel that carries the tone.
@@ -48,7 +46,7 @@ def _syllable(rng: Random) -> str:
 
 
 class Vietnamese(Phrasebook):
-    alphabet = "".join(dict.fromkeys(ASCII + _LETTERS + _LETTERS.upper()))
+    alphabet = "".join(NAMED_CHARSETS["vietnamese"]).strip()
     fields = _FIELDS
     months = tuple(f"tháng {month}" for month in range(1, 13))
     streets = ("Đường", "Phố", "Ngõ", "Hẻm", "Phường", "Quận", "Xã", "Huyện", "TP.")
