@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -20,9 +21,9 @@ def unlabelled(save_lines):
 
 @pytest.fixture
 def shrink(cli, unlabelled, sample_folder):
-    def run(*options, model="builtin", target="onnx"):
-        data = ("--data", unlabelled, "--val", sample_folder, "--target", target)
-        return cli("shrink", model, *data, "--out", "small.safetensors", *options)
+    def run(*options, model="builtin", target="onnx", data=unlabelled):
+        given = ("--data", data, "--val", sample_folder, "--target", target)
+        return cli("shrink", model, *given, "--out", "small.safetensors", *options)
 
     return run
 
@@ -43,6 +44,17 @@ def test_a_student_learns_with_no_labels(shrink):
     )
     assert load_checkpoint(Path("small.safetensors")).options.hidden == 64
     assert result["lines_per_second"] and Path(result["report"]).exists()
+
+
+@pytest.mark.parametrize(
+    ("odd", "code", "message"), [(3, 0, "Left out 3 line(s) with"), (40, 2, "every line has")]
+)
+def test_labels_that_the_teacher_cannot_say_are_left_out(shrink, save_lines, odd, code, message):
+    lines = sample_lines(40, seed=4)
+    lines[:odd] = [replace(line, text=f"☑ {line.text}") for line in lines[:odd]]
+    options = ("--size", 0.1, "--epochs", 0.1, "--max-drop", 100)
+    finished = shrink(*options, data=save_lines(lines))
+    assert finished.code == code and message in finished.err and f"'☑' ({odd})" in finished.err
 
 
 def test_a_failed_gate_keeps_the_weights_under_another_name_until_they_are_accepted(shrink):

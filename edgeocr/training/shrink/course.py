@@ -48,9 +48,13 @@ def sayable(lines: list[Line], keep: Sequence[str] | None) -> list[Line]:
     if not keep:
         return lines
     unknown = unknown_characters((line.text or "" for line in lines), keep, ignores_case(lines))
+    kept = [line for line in lines if unknown.keys().isdisjoint(line.text or "")]
     if unknown:
-        say(f"Leaving out the lines with characters not kept: {describe_characters(unknown)}")
-    return [line for line in lines if unknown.keys().isdisjoint(line.text or "")]
+        why = f"characters that the result cannot say: {describe_characters(unknown)}"
+        if not kept:
+            raise InputError(f"every line has {why}")
+        say(f"Left out {len(lines) - len(kept):,} line(s) with {why}")
+    return kept
 
 
 def with_labels(

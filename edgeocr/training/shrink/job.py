@@ -83,7 +83,8 @@ def _shrink(job: Shrink, folder: Path) -> Shrinking:
     if job.method == "prune":
         METHODS["prune"].make(teacher, max(files), ())  # It refuses a size that cuts nothing.
     training, validation, gate_lines = divide(job.data, job.held_out, job.seed)
-    taught = validation + sayable(training, job.keep)
+    # A pupil that learns logits has the teacher's classes, and no others.
+    taught = validation + sayable(training, teacher.spec.charset if soft else job.keep)
     marks = [fingerprint(line.image) for line in track(taught, "Checking the lines", len(taught))]
     ledger = Ledger.open(job.out, _identity(job, teacher, start, taught, marks), [*files.values()])
     # Before any training, so that a gate that would be refused is refused at once.
