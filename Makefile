@@ -8,19 +8,23 @@ DEVICE_TESTS := $(addprefix tests/,bundle data devices gate pages reading runtim
 	$(addprefix tests/cli/test_,bench.py device_faults.py doctor.py)
 PINS := pyproject.toml constraints.txt
 
-.PHONY: demo test
+.PHONY: demo test lint test-device
 
 demo: .venv/.export
 	$(BIN)/edgeocr export --target cpu-int8
 
-test: .venv/.dev .venv-device/.ready
+test: lint test-device
+	EDGEOCR_TEST_DEVICE_PYTHON=$(abspath $(DEVICE_BIN))/python OMP_NUM_THREADS=1 \
+		$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+test-device: .venv-device/.ready
 	PYTHONPATH=.venv-device/fakes-need $(DEVICE_BIN)/pytest -q $(DEVICE_TESTS)
-	EDGEOCR_TEST_DEVICE_PYTHON=$(abspath $(DEVICE_BIN))/python OMP_NUM_THREADS=1 \
-		$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # The stamp's name is the extra to install.
 .venv/.%: $(PINS)
