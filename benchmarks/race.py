@@ -10,7 +10,7 @@ from edgeocr.data.images import Pixels
 from edgeocr.reading.pipeline import Pipeline
 from edgeocr.text.metrics import score
 
-# OpenVINO compiles each shape once on each of its streams, which takes more than one pass.
+# OpenVINO compiles each shape once on each of its requests, which takes more than one pass.
 WARM_UP_SECONDS = 10
 
 Contestant = Callable[[list[Pixels]], list[str]]

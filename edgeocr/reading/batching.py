@@ -89,7 +89,7 @@ class Batcher(Generic[Piece]):
         """Meet every shape now, or those of these widths, so that speed and memory start level."""
         self._check_open()
         requests = self.runtime.requests
-        # Each of OpenVINO's streams compiles a shape for itself, so all must be busy at once.
+        # Each of OpenVINO's requests compiles a shape for itself, so all must be busy at once.
         for shape in input_shapes(self.spec):
             if widths is None or shape[2] in widths:
                 batches = [np.zeros(shape, np.uint8)] * (2 * requests)
