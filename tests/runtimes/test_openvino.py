@@ -1,9 +1,11 @@
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
+import numpy as np
 import pytest
 
-from edgeocr.errors import UnavailableError
+from edgeocr.errors import InputError, UnavailableError
 from edgeocr.runtimes import machine
 from edgeocr.runtimes.openvino import open_session
 from edgeocr.runtimes.session import SessionOptions
@@ -37,3 +39,18 @@ def test_cpus_that_differ_only_in_vnni_are_different_machines(tmp_path, monkeypa
     monkeypatch.setattr(machine, "Path", lambda _: tmp_path / "cpuinfo")
     assert described("avx2 avx512_vnni").features == ("avx2", "avx512_vnni")
     assert described("avx2 avx512_vnni") != described("avx2") == described("avx2 sse4a")
+
+
+def test_a_second_model_is_compiled_only_once_calls_overlap():
+    session = open_session(GRAPH, SessionOptions("int8", [], threads=2))
+    session._compile = Mock(wraps=session._compile)
+    batch = np.zeros((1, 32, 64, 1), np.uint8)
+    alone = [session(batch)["confidences"] for _ in range(3)]
+    assert session._compile.call_count == 0
+    in_use = session._idle.get()
+    assert np.array_equal(session(batch)["confidences"], alone[0])
+    assert session._compile.call_count == 1
+    session._idle.put(in_use)
+    session.close()
+    with pytest.raises(InputError, match="closed"):
+        session(batch)
