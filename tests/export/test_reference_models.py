@@ -1,5 +1,6 @@
 """The committed checkpoints: NVIDIA's compiler takes their graphs, and they read real receipts."""
 
+from functools import cache
 from pathlib import Path
 
 import onnx
@@ -36,6 +37,12 @@ def f1_of(pipeline, lines):
         return score(read_all(pipeline, lines, "Reading"), labels_of(lines), ignore_case=True).f1
 
 
+@cache
+def unseen_lines_and_float_f1(name, real_data):
+    lines = read_lines(real_data / "sroie-lines/test")[::6]
+    return lines, f1_of(open_source(load_source(MODELS[name]), lines)[0], lines)
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_tensorrt_builds_both_jetson_graphs_in_the_intended_precisions(name, samples, tmp_path):
     source = load_source(MODELS[name])
@@ -56,14 +63,12 @@ def test_tensorrt_builds_both_jetson_graphs_in_the_intended_precisions(name, sam
 
 @pytest.mark.parametrize(("name", "least"), [("builtin", 92), ("crnn", 92), ("attention", 92)])
 def test_it_reads_real_receipts(name, least, real_data):
-    lines = read_lines(real_data / "sroie-lines/test")[::6]
-    assert f1_of(open_source(load_source(MODELS[name]), lines)[0], lines) >= least
+    assert unseen_lines_and_float_f1(name, real_data)[1] >= least
 
 
 def test_the_crnn_in_int8_passes_on_real_receipts_and_holds_on_others(real_data, tmp_path):
     source, lines = load_source(MODELS["crnn"]), read_lines(real_data / "sroie-lines/val")[::2]
     outcome = export(Export(source=source, target="cpu-int8", data=lines, out=tmp_path / "out"))
     assert outcome.verdict.passed and outcome.lowered_share > 90
-    unseen = read_lines(real_data / "sroie-lines/test")[1::6]
-    in_float = f1_of(open_source(source, unseen)[0], unseen)
+    unseen, in_float = unseen_lines_and_float_f1("crnn", real_data)
     assert in_float - f1_of(Reader(tmp_path / "out"), unseen) <= 0.5

@@ -147,6 +147,7 @@ def test_two_processes_under_torchrun_train_one_model(sample_folder, tmp_path):
             *("--master-addr=127.0.0.1", f"--master-port={port}", "-m", "edgeocr"),
             *("train", "student", "--data", sample_folder, "--out", out, "--json"),
             *("--epochs", "14", "--batch", "6", "--validations", "2", "--no-augment"),
+            *("--option", "hidden=64", "--option", "dilations=1,2"),
         ],
         env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""},
         capture_output=True,
