@@ -15,7 +15,7 @@ demo: .venv/.export
 
 test: lint test-device
 	EDGEOCR_TEST_DEVICE_PYTHON=$(abspath $(DEVICE_BIN))/python OMP_NUM_THREADS=1 \
-		$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
+		$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -5,17 +5,27 @@ from contextvars import Context
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
 from PIL import Image
 
 from edgeocr.data.samples import sample_lines
+from edgeocr.devices import throughput
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def brief_timings():
+    """A steady speed for its report is 40% of an export's time, and no test asserts on one."""
+    brief = {"_SAMPLE": 16, "_REPEATS": 1, "_LATENCY_SECONDS": 0.001, "_STEADY_SECONDS": 0}
+    with patch.multiple(throughput, **brief):
+        yield
 
 
 @pytest.fixture(scope="session")
