@@ -8,12 +8,14 @@ DEVICE_TESTS := $(addprefix tests/,bundle data devices gate pages reading runtim
 	$(addprefix tests/cli/test_,bench.py device_faults.py doctor.py)
 PINS := pyproject.toml constraints.txt
 
-.PHONY: demo test lint test-device
+.PHONY: demo test lint test-device test-host
 
 demo: .venv/.export
 	$(BIN)/edgeocr export --target cpu-int8
 
-test: lint test-device
+test: lint test-device test-host
+
+test-host: .venv/.dev .venv-device/.ready
 	EDGEOCR_TEST_DEVICE_PYTHON=$(abspath $(DEVICE_BIN))/python OMP_NUM_THREADS=1 \
 		$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 

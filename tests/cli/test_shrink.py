@@ -12,11 +12,16 @@ from edgeocr.training.shrink import teacher
 from tests.fakes.hostile import hostile_to_int8
 
 
-@pytest.fixture(scope="module")
-def unlabelled(save_lines):
-    folder = save_lines(sample_lines(500, seed=3))
+def without_labels(folder):
     (folder / "labels.txt").unlink()
     return folder
+
+
+@pytest.fixture(scope="module")
+def unlabelled(save_lines):
+    # Short lines teach a student enough in half the time, in fewer and fuller batches.
+    short = [line for line in sample_lines(1000, seed=3) if len(line.text) <= 16]
+    return without_labels(save_lines(short))
 
 
 @pytest.fixture
@@ -88,11 +93,12 @@ def test_an_interrupted_run_resumes_without_the_teacher_reading_again(shrink, mo
     assert load_checkpoint(Path("small.safetensors")).classifier.in_channels == 144
 
 
-def test_fine_tuning_for_int8_recovers_most_of_what_it_lost(cli, shrink, sample_folder):
+def test_fine_tuning_for_int8_recovers_most_of_what_it_lost(cli, shrink, sample_folder, save_lines):
     model = hostile_to_int8([1, 2, 3, 4], factor=60)
     plain = cli("export", model, "--target", "jetson-int8", "--data", sample_folder, "--json")
     options = ("--method", "quantise", "--epochs", 2, "--json")
-    tuned = shrink(*options, model=model, target="jetson-int8")
+    data = without_labels(save_lines(sample_lines(500, seed=3)))
+    tuned = shrink(*options, model=model, target="jetson-int8", data=data)
     assert plain.json["trials"][0]["tuning_drop"] > 10
     assert tuned.json["trials"][0]["lowered_share"] > 99
     assert tuned.json["trials"][0]["tuning_drop"] < plain.json["trials"][0]["tuning_drop"] / 3

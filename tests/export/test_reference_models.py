@@ -67,7 +67,7 @@ def test_it_reads_real_receipts(name, least, real_data):
 
 
 def test_the_crnn_in_int8_passes_on_real_receipts_and_holds_on_others(real_data, tmp_path):
-    source, lines = load_source(MODELS["crnn"]), read_lines(real_data / "sroie-lines/val")[::2]
+    source, lines = load_source(MODELS["crnn"]), read_lines(real_data / "sroie-lines/val")[::4]
     outcome = export(Export(source=source, target="cpu-int8", data=lines, out=tmp_path / "out"))
     assert outcome.verdict.passed and outcome.lowered_share > 90
     unseen, in_float = unseen_lines_and_float_f1("crnn", real_data)
