@@ -20,22 +20,20 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
-@pytest.mark.parametrize(
-    ("target", "outs"), [("cpu-int8", ["out"]), ("jetson-int8", ["fresh", "out"])]
-)
-def test_a_damaged_model_fails_and_spares_the_earlier_bundle(
-    cli, exported, sample_folder, target, outs
-):
+@pytest.mark.parametrize("target", ["cpu-int8", "jetson-int8"])
+def test_a_damaged_model_fails_and_spares_the_earlier_bundle(cli, exported, sample_folder, target):
     earlier = contents(shutil.copytree(exported(target), "out"))
     model = hostile_to_int8([1, 2, 3, 4], context=True)
-    for out in outs:
+    for out in ("out", "fresh"):
         finished = cli("export", model, "--target", target, "--data", sample_folder, "--out", out)
         assert finished.code == 1
         assert "FAILED" in finished.out and "Most sensitive: /features" in finished.out
         assert f"edgeocr shrink MODEL --method quantise --target {target}" in finished.out
     assert contents("out") == earlier
     left = sorted(path.name for path in Path().iterdir())
-    reports = [f"{out}.failed.{form}" for out in outs for form in ("html", "json", "md")]
+    reports = [
+        f"{out}.failed.{form}" for out in ("fresh", "out") for form in ("html", "json", "md")
+    ]
     assert left == sorted([*reports, "hostile.safetensors", "out"])
     report = json.loads(Path("out.failed.json").read_text())
     assert report["baseline_f1"] > 95 and report["drop"] > 20
