@@ -81,6 +81,10 @@ def train(
     validations: Annotated[
         int, Option(min=1, help="How often the run is scored.")
     ] = _USUAL.validations,
+    workers: Annotated[
+        int | None,
+        Option(min=0, max=256, help="Processes that prepare data. Default: spare cores, on a GPU."),
+    ] = _USUAL.workers,
     as_json: Json = False,
 ) -> None:
     """Train or fine-tune a recogniser, or a U-Net for pages."""

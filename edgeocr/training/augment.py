@@ -30,11 +30,13 @@ def warp(line: Picture, rng: Generator) -> Picture:
     )
     moves[:, 1] += rng.uniform(-0.015, 0.015, 4)
     seen = (corners + moves * height).astype(np.float32)
+    sample = line[::3, ::4].reshape(-1, line[0, 0].size)
+    median = np.sort(sample, axis=0)[len(sample) // 2]  # np.median takes longer than the warp.
     return cv2.warpPerspective(
         line,
         cv2.getPerspectiveTransform(seen, corners),
         (width, height),
-        borderValue=np.median(line[:, ::4].reshape(-1, line[0, 0].size), axis=0).tolist(),
+        borderValue=median.tolist(),
     )
 
 
@@ -96,10 +98,41 @@ def salt_and_pepper(line: Picture, rng: Generator) -> Picture:
     return speckled
 
 
+def low_resolution(line: Picture, rng: Generator) -> Picture:
+    height, width = line.shape[:2]
+    across, down = rng.uniform(0.4, 0.8, 2)
+    size = (max(1, round(width * across)), max(1, round(height * down)))
+    return cv2.resize(cv2.resize(line, size), (width, height))
+
+
+def lost_ink(line: Picture, rng: Generator) -> Picture:
+    """Streaks and spots, smaller than a letter, that only its neighbours can make up for."""
+    height, width = line.shape[:2]
+    worn, paper = line.copy(), line.max()
+    for _ in range(rng.integers(1, 2 + width // (2 * height))):
+        tall, wide = ((1, 0.1), (0.3, 0.3), (0.07, 2))[rng.integers(3)]
+        rows, columns = np.ceil(np.array([tall, wide]) * height * rng.uniform(0.5, 1)).astype(int)
+        top, left = rng.integers(height - rows + 1), rng.integers(width)
+        worn[top : top + rows, left : left + columns] = paper
+    return worn
+
+
+def ruled_edge(line: Picture, rng: Generator) -> Picture:
+    """The rule of a table or form, caught at the top or the bottom."""
+    height = len(line)
+    ruled, inset = line.copy(), rng.integers(1 + height // 10)
+    rows = ruled[:: rng.choice((-1, 1))]
+    rows[inset : inset + rng.integers(1, 2 + height // 12)] = line.min()
+    return ruled
+
+
 AUGMENTATIONS: tuple[tuple[Callable[[Picture, Generator], Picture], float], ...] = (
     (warp, 0.6),
     (elastic, 0.12),
     (stroke_weight, 0.2),
+    (lost_ink, 0.15),
+    (ruled_edge, 0.04),
+    (low_resolution, 0.1),
     (gaussian_blur, 0.12),
     (motion_blur, 0.04),
     (background, 0.15),
@@ -107,11 +140,12 @@ AUGMENTATIONS: tuple[tuple[Callable[[Picture, Generator], Picture], float], ...]
     (gaussian_noise, 0.15),
     (salt_and_pepper, 0.05),
 )
+_ALTER_STROKES = (warp, elastic, lost_ink, ruled_edge, low_resolution)
 
 
 def augment(line: Pixels, rng: Generator, in_place: bool = False) -> Pixels:
     """A damaged copy of the same size. `in_place` leaves every stroke where it was."""
     for change, chance in AUGMENTATIONS:
-        if rng.random() < chance and not (in_place and change in (warp, elastic)):
+        if rng.random() < chance and not (in_place and change in _ALTER_STROKES):
             line = change(line, rng)
     return line

@@ -54,8 +54,12 @@ def plan_epoch(
     settings: Settings,
     progress: float,
     rng: Generator,
+    few_shapes: bool = False,
 ) -> list[list[Pick]]:
-    """Steps that show each of the lines once, in batches of one bucket."""
+    """Steps that show each of the lines once, in batches of one bucket.
+
+    `few_shapes` fills a bucket's last batch with repeats, since cuDNN is slow on each new shape.
+    """
     lines = rng.permutation(lines)
     scale = np.interp(progress, (0, _FULL_WIDTH_FROM), (settings.squeeze, 1))
     jitter = np.exp(rng.uniform(-0.15, 0.15, len(lines))) if settings.augment else 1
@@ -67,6 +71,9 @@ def plan_epoch(
     for bucket in np.unique(buckets):
         members = np.flatnonzero(buckets == bucket)
         size = max(2, round(columns / spec.widths[bucket]))
+        if few_shapes:
+            size = min(size, 1 << (len(members) - 1).bit_length())
+            members = np.resize(members, -(-len(members) // size) * size)
         for part in np.array_split(members, -(-len(members) // size)):
             picks.append(Pick(lines[part], widths[part]))
     order = rng.random(len(picks))

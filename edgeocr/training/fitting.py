@@ -77,7 +77,7 @@ def fit(job: Fitting, stages: Callable[[Hardware], Sequence[Stage]]) -> Trained 
     def save_best() -> None:
         save_checkpoint(job.to_save() if job.to_save else model, job.out)
 
-    with training_hardware(settings.mixed_precision) as hardware:
+    with training_hardware(settings.mixed_precision, settings.workers) as hardware:
         Run(model, hardware, position, state_file, save_best).through(stages(hardware), saved)
     if not hardware.leads or position.best_score is None:
         return None

@@ -70,7 +70,8 @@ def train(job: Job) -> Trained | None:
     model = _starting_model(job, characters, family_named(job.architecture).default_spec)
 
     def stages(hardware: Hardware) -> Sequence[Stage]:
-        lessons = Lessons(LineStore(sets, model, bool(job.start_from)), len(data), validation)
+        store = LineStore(sets, model, bool(job.start_from), hardware.workers)
+        lessons = Lessons(store, len(data), validation)
         return recipe(model, settings, lessons, hardware, bool(job.start_from))
 
     fitting = Fitting(model, settings, job.out, (labels, labels_of(validation)), job.pretrained)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -17,6 +18,7 @@ from edgeocr.errors import InputError
 from edgeocr.progress import say
 from edgeocr.training.hardware import Hardware
 from edgeocr.training.optimiser import make_optimisers, rate_at
+from edgeocr.training.prefetch import Prefetcher
 from edgeocr.training.settings import Settings
 from edgeocr.training.state import Position, SavedState, save_state
 
@@ -36,7 +38,8 @@ class Stage(Protocol):
     def plan(self, progress: float, rng: Generator) -> Sequence[Sequence[Any]]:
         """One epoch's steps, each a few picks for `load`."""
 
-    def load(self, pick: Any, rng: Generator) -> Any: ...
+    def load(self, pick: Any, rng: Generator) -> Any:
+        """A named tuple of tensors on the CPU. It may be called in another process."""
 
     def validate(self) -> float | None:
         """A score where higher is better, or None while the model cannot be used yet."""
@@ -63,6 +66,13 @@ class Run:
             position.seconds = 0
         if self.hardware.leads:
             self.state_path.unlink(missing_ok=True)
+
+
+def _load_step(stage: Stage, step: tuple[Sequence[Any], list[int]]) -> tuple[int, list[Any]]:
+    """A seed for torch, and the batches."""
+    picks, seed = step
+    rng = np.random.default_rng(seed)
+    return int(rng.integers(1 << 62)), [stage.load(pick, rng) for pick in picks]
 
 
 class _Loop:
@@ -92,6 +102,7 @@ class _Loop:
         progress = self._progress(0)
         if hardware.leads:
             self._save()
+        loader = Prefetcher(partial(_load_step, self._stage), hardware.workers, hardware.is_gpu)
         while progress < 1:
             if position.step == 0:
                 position.progress_at_epoch_start = progress if position.epoch else 0.0
@@ -99,11 +110,14 @@ class _Loop:
             steps = self._stage.plan(position.progress_at_epoch_start, rng)
             turns = -(-len(steps) // hardware.processes)
             progress = self._progress(position.step / turns)
+            ours = range(hardware.rank, turns * hardware.processes, hardware.processes)
+            # Seeded by place, so that a resumed run draws what an unbroken one would.
+            loaded = loader.map(
+                (steps[index % len(steps)], [seed, position.stage, position.epoch, index, 1])
+                for index in ours[position.step :]
+            )
             while position.step < turns and progress < 1:
-                index = position.step * hardware.processes + hardware.rank
-                # Seeded by place, so that a resumed run draws what an unbroken one would.
-                rng = np.random.default_rng([seed, position.stage, position.epoch, index, 1])
-                self._learn(steps[index % len(steps)], progress, rng)
+                self._learn(*next(loaded), progress)
                 position.step += 1
                 progress = self._progress(position.step / turns)
                 if hardware.leads:
@@ -121,22 +135,21 @@ class _Loop:
         by_time = position.seconds / 60 / (settings.minutes or np.inf)
         return self._run.hardware.leaders_value(min(1.0, max(by_epochs, by_time)))
 
-    def _learn(self, picks: Sequence[Any], progress: float, rng: Generator) -> None:
+    def _learn(self, seed: int, batches: Sequence[Any], progress: float) -> None:
         hardware, objective = self._run.hardware, self._objective
-        torch.manual_seed(int(rng.integers(1 << 62)))
+        torch.manual_seed(seed)
         objective.train()
         for module in objective.modules():
             if isinstance(module, nn.BatchNorm2d):
                 module.momentum = 0.2 if progress < 0.05 else _BATCH_NORM_MOMENTUM
                 module.training = not self._settings.freezes_batch_norm(progress)
-        for number, pick in enumerate(picks, 1):
-            batch = self._stage.load(pick, rng)
-            defer = isinstance(objective, DistributedDataParallel) and number < len(picks)
+        for number, batch in enumerate(batches, 1):
+            defer = isinstance(objective, DistributedDataParallel) and number < len(batches)
             with objective.no_sync() if defer else nullcontext():  # type: ignore[operator]
                 with torch.autocast(
                     hardware.device.type, hardware.autocast, bool(hardware.autocast)
                 ):
-                    losses = objective(batch)
+                    losses = objective(hardware.on_device(batch))
                 self._scaler.scale(losses.sum() / self._settings.batch).backward()
             if hardware.leads:
                 self._losses.append(losses.detach())

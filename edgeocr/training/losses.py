@@ -31,14 +31,11 @@ class TextLoss(nn.Module):
 
     def ctc(self, logits: Tensor, batch: Batch) -> Tensor:
         log_probabilities = logits.float().log_softmax(-1)
-        # CTC takes time for every class it is given, and a batch uses few.
-        blank = batch.targets.new_tensor([self._blank])
-        used, places = torch.unique(torch.cat([blank, batch.targets.flatten()]), True, True)
+        used, targets, blank = self._classes_in_use(batch.targets)
         chosen = self._of_classes(log_probabilities, used, batch)
-        targets = places[1:].view_as(batch.targets)
-        steps = torch.full_like(batch.lengths, logits.shape[1])
+        steps = torch.full(batch.lengths.shape, logits.shape[1])
         losses = functional.ctc_loss(
-            chosen.transpose(0, 1), targets, steps, batch.lengths, int(places[0]), "none", True
+            chosen.transpose(0, 1), targets, steps, batch.lengths, blank, "none", True
         )
         # torch's gradient has a term that cancels only if these classes sum to 1. Take it out.
         surplus = chosen.exp().sum((1, 2)) * (losses != 0)
@@ -64,12 +61,20 @@ class TextLoss(nn.Module):
             (1, 2)
         )
 
+    def _classes_in_use(self, targets: Tensor) -> tuple[Tensor, Tensor, int]:
+        """The classes that CTC spends time on, and the places of targets and blank among them."""
+        if targets.is_cuda:  # Waiting for the GPU to say which are used costs more than it saves.
+            return torch.arange(len(self.twins), device=targets.device), targets, self._blank
+        blank = targets.new_tensor([self._blank])
+        used, places = torch.unique(torch.cat([blank, targets.flatten()]), True, True)
+        return used, places[1:].view_as(targets), int(places[0])
+
     def _of_classes(self, log_probabilities: Tensor, classes: Tensor, batch: Batch) -> Tensor:
         """The log probabilities of some classes, each with its twin's where case is unknown."""
         shape, twins = (*log_probabilities.shape[:2], -1), self.twins[classes]
         own = log_probabilities.gather(2, classes.expand(shape))
         summed = batch.caseless[:, None, None] & (twins != classes)
-        if not summed.any():
+        if not summed.is_cuda and not summed.any():
             return own
         either = torch.logaddexp(own, log_probabilities.gather(2, twins.expand(shape)))
         return torch.where(summed, either, own)

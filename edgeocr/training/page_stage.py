@@ -106,10 +106,9 @@ class PageStage:
         images, cells = zip(*(self._view(page, size, rng) for page in pick), strict=True)
         # Mirrored on the diagonal, as `load_line` gives a page.
         pixels = np.stack(images).reshape(len(pick), *size[::-1], -1).swapaxes(1, 2)
-        batch = PageBatch(
+        return PageBatch(
             torch.from_numpy(pixels), torch.from_numpy(np.stack(cells)).flatten(1).long()
         )
-        return self.hardware.on_device(batch)
 
     def validate(self) -> float:
         with torch_pipeline(self.model, self.hardware.autocast) as segmenter:

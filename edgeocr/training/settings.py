@@ -29,6 +29,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     mixed_precision: bool = True
     gradient_checkpointing: bool = False
     validations: int = 8
+    workers: int | None = None
+    """Processes that prepare the data. By default a GPU gets the spare cores, and a CPU none."""
 
     def share(self, part: float) -> "Settings":
         """The settings of a stage that gets this part of the run."""

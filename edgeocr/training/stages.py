@@ -85,14 +85,22 @@ class LineStage:
     def plan(self, progress: float, rng: Generator) -> Sequence[Sequence[Pick]]:
         store, spec, settings = self.lessons.store, self.model.spec, self.settings
         lines = mixed(store.set_numbers < self.lessons.real_sets, settings, rng)
+        plan = partial(
+            plan_epoch,
+            store,
+            spec=spec,
+            progress=progress,
+            rng=rng,
+            few_shapes=self.hardware.is_gpu,
+        )
         if not (self.lessons.taught and spec.task == "ctc"):
-            return plan_epoch(store, lines, spec, settings, progress, rng)
+            return plan(lines, settings=settings)
         # A CTC teacher's steps fit a line only as it saw it, so just some lines are shown that way.
         as_seen = rng.random(len(lines)) < _SHARE_AS_TAUGHT
         unmoved = replace(settings, augment=False, squeeze=1.0)
-        steps = plan_epoch(store, lines[~as_seen], spec, settings, progress, rng) + [
+        steps = plan(lines[~as_seen], settings=settings) + [
             [pick._replace(in_place=True) for pick in step]
-            for step in plan_epoch(store, lines[as_seen], spec, unmoved, progress, rng)
+            for step in plan(lines[as_seen], settings=unmoved)
         ]
         return [steps[index] for index in rng.permutation(len(steps))]
 
@@ -104,7 +112,7 @@ class LineStage:
             lines = [lessons.store.lines[index] for index in pick.lines]
             steps = model.steps(batch.pixels.shape[2])
             batch = batch._replace(taught=lessons.taught.probabilities(lines, steps))
-        return self.hardware.on_device(batch)
+        return batch
 
     def validate(self) -> float | None:
         if not self.readable:

@@ -1,8 +1,9 @@
 """Training lines, decoded and spelt once."""
 
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
 from unicodedata import normalize
 
 import numpy as np
@@ -16,7 +17,19 @@ from edgeocr.progress import say, track
 from edgeocr.text.charset import describe_characters, unknown_characters
 from edgeocr.text.metrics import has_one_case
 from edgeocr.text.preprocess import load_line
+from edgeocr.text.spec import Spec
+from edgeocr.training.prefetch import Prefetcher
 from edgeocr.training.spool import Spool
+
+_LINES_AT_ONCE = 256
+
+
+def _decoded(lines: Sequence[Line], spec: Spec, workers: int) -> Iterator[Pixels]:
+    def decode(start: int) -> list[Pixels]:
+        return [load_line(line.image, spec) for line in lines[start : start + _LINES_AT_ONCE]]
+
+    starts = range(0, len(lines), _LINES_AT_ONCE)
+    return chain.from_iterable(Prefetcher(decode, workers).map(starts))
 
 
 class LineStore:
@@ -25,7 +38,9 @@ class LineStore:
     `knows_case` says that the model has letter case from earlier training, or from a teacher.
     """
 
-    def __init__(self, sets: Sequence[Sequence[Line]], model: Recogniser, knows_case: bool) -> None:
+    def __init__(
+        self, sets: Sequence[Sequence[Line]], model: Recogniser, knows_case: bool, workers: int = 0
+    ) -> None:
         self._spec = spec = model.spec
         self.classes = len(spec.classes)
         self.targets: list[list[int]] = []
@@ -37,17 +52,17 @@ class LineStore:
         self.lines: list[Line] = []
         too_narrow: list[str] = []
         too_wide: list[str] = []
-        steps = np.array([model.steps(width) for width in spec.widths])
+        steps = [model.steps(width) for width in spec.widths]
         one_case = [has_one_case(labels_of(lines)) for lines in sets]
         # With nothing else to teach it case, a model that may say either would mix the two.
         forgives_case = knows_case or not all(one_case)
         with Spool() as self._pixels:
             for number, lines in enumerate(sets):
-                pairs = zip(lines, self._encode(labels_of(lines), one_case[number]), strict=True)
-                for line, target in track(pairs, "Loading lines", len(lines)):
-                    pixels = load_line(line.image, spec)
+                targets = self._encode(labels_of(lines), one_case[number])
+                loaded = zip(lines, targets, _decoded(lines, spec, workers), strict=True)
+                for line, target, pixels in track(loaded, "Loading lines", len(lines)):
                     width = pixels.shape[1]
-                    least_bucket = int(np.searchsorted(steps, self._steps_needed(target)))
+                    least_bucket = bisect_left(steps, self._steps_needed(target))
                     if width > spec.widths[-1]:
                         too_wide.append(line.name)
                     elif spec.widths.index(spec.bucket(width)) < least_bucket:

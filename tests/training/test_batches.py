@@ -32,3 +32,14 @@ def test_training_calibration_and_reading_feed_the_same_bytes_in_any_batch(sampl
     alone = rows_of(batches_of(lines, spec, size=1))
     assert rows_of(trained) == alone
     assert rows_of(served) == sorted(alone * 6) and max(map(len, served)) > 1
+
+
+def test_few_shapes_gives_each_width_one_batch_size_and_leaves_no_line_out(samples):
+    model, rng = load_checkpoint(checkpoint_path("builtin")), np.random.default_rng(0)
+    store = LineStore([samples], model, knows_case=True)
+    lines = np.arange(len(store.lines))
+    steps = plan_epoch(store, lines, model.spec, Settings(), 1, rng, few_shapes=True)
+    picks = [pick for step in steps for pick in step]
+    shapes = {(model.spec.bucket(pick.widths.max()), len(pick.lines)) for pick in picks}
+    assert len(shapes) == len(dict(shapes)) < len(picks)
+    assert {line for pick in picks for line in pick.lines} == set(lines)

@@ -36,6 +36,12 @@ def job(samples, tmp_path):
     )
 
 
+@pytest.fixture
+def on_the_cpu(monkeypatch):
+    """A GPU sums in no fixed order, so its runs are not the same to the bit."""
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+
+
 def trained_bytes(job, name, **changes):
     job = replace(job, out=job.out.with_stem(name), **changes)
     train(job)
@@ -43,11 +49,12 @@ def trained_bytes(job, name, **changes):
     return job.out.read_bytes()
 
 
-def test_the_seed_decides_the_weights(job):
+def test_the_seed_decides_the_weights_whatever_the_number_of_workers(job, on_the_cpu):
     other = Settings(epochs=3, batch=12, validations=1, seed=1)
+    with_workers = Settings(epochs=3, batch=12, validations=1, workers=2)
     assert (
         trained_bytes(job, "a")
-        == trained_bytes(job, "b")
+        == trained_bytes(job, "b", settings=with_workers)
         != trained_bytes(job, "c", settings=other)
     )
 
@@ -58,7 +65,7 @@ def test_the_seed_decides_the_weights(job):
 )
 @pytest.mark.parametrize("steps_before_the_stop", [1, 8])
 def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(
-    job, monkeypatch, architecture, options, steps_before_the_stop
+    job, on_the_cpu, monkeypatch, architecture, options, steps_before_the_stop
 ):
     job = replace(job, architecture=architecture, options=options)
     unbroken = trained_bytes(job, "unbroken")
@@ -98,7 +105,7 @@ def test_a_time_budget_ends_the_run(job):
     assert train(replace(job, settings=Settings(minutes=0.01, validations=1))).parameters > 0
 
 
-def test_gradient_checkpointing_gives_the_same_step(job):
+def test_gradient_checkpointing_gives_the_same_step(job, on_the_cpu):
     weights = []
     for name, recompute in (("kept", False), ("recomputed", True)):
         settings = Settings(epochs=0.3, batch=12, validations=1, gradient_checkpointing=recompute)
@@ -157,6 +164,13 @@ def test_two_processes_under_torchrun_train_one_model(sample_folder, tmp_path):
     assert result.returncode == 0, result.stderr
     assert json.loads(result.stdout)["f1"] > 50
     assert not state_path(out).exists()
+
+
+def test_a_worker_names_an_unreadable_image_as_plainly_as_the_main_process(job, tmp_path):
+    (broken := tmp_path / "broken.png").write_bytes(b"not an image")
+    lines = [replace(job.data[0][0], image=broken), *job.data[0][1:]]
+    with pytest.raises(InputError, match=r"^cannot read .*broken\.png"):
+        train(replace(job, data=[lines], settings=Settings(epochs=1, workers=1)))
 
 
 def test_a_charset_may_list_accents_apart_from_their_letters(job):

@@ -31,6 +31,22 @@ def test_the_gradient_through_folded_case_is_the_true_one():
     assert change.item() / 2 == pytest.approx((logits.grad * nudge).sum().item(), rel=0.01)
 
 
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_gives_the_losses_and_gradients_of_the_cpu():
+    torch.manual_seed(0)
+    logits = torch.randn(64, 20, 4)
+    labels = (torch.randint(1, 3, (64, 5)), torch.randint(0, 6, (64,)), torch.rand(64) < 0.5)
+    found = []
+    for device in ("cpu", "cuda"):
+        there = logits.to(device, copy=True).requires_grad_()
+        batch = Batch(None, *(each.to(device) for each in labels))
+        each_line = TextLoss(SPEC, Settings()).to(device).ctc(there, batch)
+        each_line.sum().backward()
+        found.append((each_line.cpu(), there.grad.cpu()))
+    torch.testing.assert_close(*found, atol=1e-4, rtol=1e-4)
+
+
 def test_hard_lines_weigh_more_and_smoothing_punishes_certainty():
     right, wrong = 20 * torch.eye(4)[None, [1, 3, 0]], torch.zeros(1, 3, 4)
     assert losses("ctc", wrong, False, hard_lines=1) > 1.8 * losses("ctc", wrong, False)

@@ -197,7 +197,8 @@ def _train(
     model = pupil.model
 
     def stages(hardware: Hardware) -> Sequence[Stage]:
-        store = LineStore(course.sets, model, bool(start) or lines_up(job.method, teacher))
+        knows_case = bool(start) or lines_up(job.method, teacher)
+        store = LineStore(course.sets, model, knows_case, hardware.workers)
         taught = taught_logits(course, model.spec.task, store)
         lessons = Lessons(store, len(course.sets), course.validation, taught)
         return recipe(model, settings, lessons, hardware, fine_tunes=True)
