@@ -8,6 +8,7 @@ import struct
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from random import Random
 
@@ -174,9 +175,12 @@ class FontShelf:
             * (0.2 if face.slanted else 1)
             for face in faces
         }
+        self._running_weights = list(accumulate(self._weights.values()))
+        self._in_every_face = frozenset.intersection(*(face.characters for face in faces))
 
     def choose(self, text: str, rng: Random) -> Face:
         """A face with a glyph for every character of the text. There must be one."""
-        needed = set(text)
+        if not (needed := set(text) - self._in_every_face):
+            return rng.choices(self.faces, cum_weights=self._running_weights)[0]
         able = [face for face in self.faces if needed <= face.characters]
         return rng.choices(able, [self._weights[face] for face in able])[0]
