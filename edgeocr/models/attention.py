@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from edgeocr.models.alignment import HierarchicalAlignment
 from edgeocr.models.backbones import BACKBONES, STRIDE
 from edgeocr.models.decoders import AdditiveStep, AlignedStep
+from edgeocr.models.layers import recur
 from edgeocr.models.recogniser import Options, Recogniser, Size
 from edgeocr.models.spelling import BeamLoop, GreedyLoop
 from edgeocr.text.spec import DEFAULT_WIDTHS, Spec
@@ -86,7 +87,7 @@ class AttentionRecogniser(Recogniser):
         return Encoded(self._in_context(glimpses), columns, heat_maps, counted)
 
     def _in_context(self, sequence: Tensor) -> Tensor:
-        context: Tensor = self.dropout(self.sequence(sequence.transpose(0, 1))[0])
+        context: Tensor = self.dropout(recur(self.sequence, sequence.transpose(0, 1)))
         return context.transpose(0, 1)
 
     def ctc_logits(self, features: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 from torch import Tensor, nn
 
-from edgeocr.models.layers import conv_block
+from edgeocr.models.layers import conv_block, recur
 from edgeocr.models.recogniser import Options, Recogniser, Size
 from edgeocr.text.spec import Spec
 
@@ -49,6 +49,5 @@ class CRNN(Recogniser):
 
     def logits(self, images: Tensor) -> Tensor:
         columns = self.features(images).flatten(2).permute(2, 0, 1)
-        context, _ = self.sequence(columns)
-        logits: Tensor = self.classifier(self.dropout(context))
+        logits: Tensor = self.classifier(self.dropout(recur(self.sequence, columns)))
         return logits.transpose(0, 1)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 Pair = int | tuple[int, int]
 
@@ -24,3 +25,11 @@ def conv_block(
         nn.BatchNorm2d(outputs) if batch_norm else nn.Identity(),
         activation(inplace=True),
     )
+
+
+def recur(layer: nn.RNNBase, steps: Tensor) -> Tensor:
+    """A recurrent layer's output for each step."""
+    # Under any autocast cuDNN would run it in float16, where small gradients vanish.
+    with torch.autocast("cuda", enabled=False):
+        outputs: Tensor = layer(steps.float() if steps.is_cuda else steps)[0]
+    return outputs
