@@ -28,6 +28,7 @@ class _Residual(nn.Sequential):
 class Student(Recogniser):
     architecture = "student"
     options_type = StudentOptions
+    options: StudentOptions
 
     def __init__(self, spec: Spec, options: StudentOptions) -> None:
         super().__init__(spec, options)

@@ -15,7 +15,7 @@ from edgeocr.errors import InputError
 from edgeocr.gate.evaluate import labels_of
 from edgeocr.models.checkpoint import build_model, family_named, load_checkpoint
 from edgeocr.models.recogniser import Recogniser
-from edgeocr.models.transfer import with_charset
+from edgeocr.models.transfer import deepened, with_charset
 from edgeocr.models.unet import PAGE_WIDTH, UNet, page_spec
 from edgeocr.pages.fields import reduced
 from edgeocr.progress import say
@@ -120,11 +120,15 @@ def _starting_model(
         if not (charset := job.charset or tuple(sorted(characters))):
             raise InputError("every label is empty")
         return build_model(job.architecture, spec_for(charset), job.options)
-    if job.options or job.pretrained or job.page_width != PAGE_WIDTH:
-        raise InputError("--from takes the options and weights of its checkpoint; give no others")
+    if job.pretrained or job.page_width != PAGE_WIDTH:
+        raise InputError(
+            "--from takes the weights and page width of its checkpoint: give no others"
+        )
     model = load_checkpoint(job.start_from)
     if model.architecture != job.architecture:
         raise InputError(f"{job.start_from} is a {model.architecture}, not a {job.architecture}")
+    if job.options:
+        model = deepened(model, job.options)
     known = model.spec.charset
     return with_charset(model, job.charset or (*known, *sorted(characters - set(known))))
 

@@ -13,8 +13,9 @@ from edgeocr.models.checkpoint import (
     read_safetensors,
     save_checkpoint,
 )
+from edgeocr.models.limits import limit_inputs
 from edgeocr.models.pretrained import load_pretrained
-from edgeocr.models.transfer import with_charset
+from edgeocr.models.transfer import deepened, with_charset
 
 SMALL = {"student": {"hidden": 16}, "crnn": {"channels": [8] * 7}, "attention": {"scale": 0.1}}
 
@@ -65,6 +66,38 @@ def test_characters_keep_their_weights_in_another_charset(architecture):
     model = small(architecture)
     moved, batch = with_charset(model, tuple("cxa")), pixels(model)
     assert torch.allclose(moved(batch)[:, 0, [0, 1, 3]], model(batch)[:, 0, [0, 4, 1]], atol=1e-6)
+
+
+def test_a_deepened_student_starts_as_it_was_and_its_new_blocks_can_learn():
+    model = deepened(small("student"), {"depth": "1"})
+    deeper = deepened(model, {"depth": "3", "dilations": ["1", "2", "4", "8", "1", "16"]})
+    assert (len(deeper.features), len(deeper.context)) == (8, 6)
+    batch = pixels(model)
+    logits = deeper(batch)
+    assert torch.allclose(logits, model(batch), atol=1e-3)
+    logits.square().sum().backward()
+    assert all(weight.grad.any() for weight in deeper.parameters())
+
+
+@pytest.mark.parametrize(
+    ("architecture", "options", "message"),
+    [
+        ("crnn", {"depth": "1"}, "only options are a student's"),
+        ("student", {"hidden": "32"}, "only options are a student's"),
+        ("student", {"dilations": ["1", "2"]}, "must start with 1,2,4,8,1"),
+        ("student", {"depth": "many"}, "bad option"),
+    ],
+)
+def test_only_added_blocks_deepen_a_model(architecture, options, message):
+    with pytest.raises(InputError, match=message):
+        deepened(small(architecture), options)
+
+
+def test_deepening_does_not_drop_the_ranges_learnt_for_int8():
+    model = small("student")
+    limit_inputs(model, {"classifier": 2.0})
+    with pytest.raises(InputError, match="cannot be deepened"):
+        deepened(model, {"depth": "1"})
 
 
 def test_the_reference_architectures_have_their_published_sizes():
