@@ -63,10 +63,12 @@ def main() -> None:
         else:
             ours = {name: stack.enter_context(Reader(name)) for name in names}
             others = {
-                f"PP-OCRv6 {size}, RapidOCR on OpenVINO": peers.rapidocr(
-                    options.peers, size, "openvino"
+                f"PP-OCRv6 {size}, RapidOCR {how}": peers.rapidocr(options.peers, size, engine)
+                for size, engine, how in (
+                    ("small", "onnxruntime", "as installed"),
+                    ("small", "openvino", "on OpenVINO"),
+                    ("tiny", "openvino", "on OpenVINO"),
                 )
-                for size in ("small", "tiny")
             }
         contestants = others | {name: reading_with(reader) for name, reader in ours.items()}
         results = race(contestants, images, labels_of(items), options.rounds)

@@ -18,6 +18,7 @@ MODELS = [
     ("crnn", CRNN),
     ("crnn", CRNN | {"cell": "gru", "batch_norm": False}),
     ("student", {}),
+    ("student", {"depth": 2}),
     ("attention", {"scale": 0.25, "hidden": 16, "blocks": 1}),
     ("attention", {"scale": 0.125, "hidden": 16, "backbone": "resnet34", "attention": "additive"}),
     ("crnn-pytorch", CRNN),
