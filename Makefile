@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 # The device side's tests run again in this Python, with no torch. JetPack 6 has 3.10.
 DEVICE_PYTHON ?= $(PYTHON)
 
