@@ -1,5 +1,6 @@
 """EfficientNet with hierarchical attention (Nguyen, Nguyen and Dinh, 2021), and its variants."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from typing import Annotated, Literal, NamedTuple
 
@@ -65,7 +66,6 @@ class AttentionRecogniser(Recogniser):
         # Teaches the backbone before the decoder can. Only training runs it.
         self.ctc_classifier = nn.Linear(channels * spec.height // STRIDE, 2 * classes)
         self.beam: tuple[int, float] | None = None
-        self.scripted_loop: nn.Module | None = None
 
     @classmethod
     def default_spec(cls, charset: tuple[str, ...]) -> Spec:
@@ -111,21 +111,20 @@ class AttentionRecogniser(Recogniser):
         searching.beam = (width, length_penalty)
         return searching
 
-    def exportable(self) -> "AttentionRecogniser":
-        scripted = deepcopy(self)
-        scripted.scripted_loop = torch.jit.script(scripted._loop())
-        return scripted
-
-    def _loop(self) -> nn.Module:
+    def loop(self) -> GreedyLoop:
         if self.beam:
             return BeamLoop(self.step, self.spec.blank, *self.beam)
         return GreedyLoop(self.step, self.spec.blank)
 
     def outputs(self, pixels: Tensor) -> dict[str, Tensor]:
+        return self.outputs_with(self.loop(), pixels)
+
+    def outputs_with(
+        self, loop: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]], pixels: Tensor
+    ) -> dict[str, Tensor]:
         images = self.normalise(pixels)
         steps = self.steps(images.shape[3])
         encoded = self.encode(self.features(images), steps)
-        loop = self.scripted_loop or self._loop()
         spelt, places = loop(encoded.memory, torch.arange(steps, device=pixels.device))
         positions = encoded.columns.gather(1, places)
         if not self.beam:

@@ -2,12 +2,14 @@
 
 Both take `memory`, what the encoder made of the lines, as batch x length x channels, and the state
 of several hypotheses for each line. They give logits, the next state, and where in `memory` they
-looked. They are TorchScript, so that a loop over them exports with a variable number of steps.
+looked.
 """
 
 import torch
 from torch import Tensor, nn
 
+StepNumber = int | Tensor
+"""A tensor while it is traced, so that it does not become a constant."""
 _EMBEDDING = 64
 
 
@@ -41,7 +43,7 @@ class AlignedStep(nn.Module):
         self.speller = Speller(channels, hidden, classes)
 
     def forward(
-        self, memory: Tensor, step: int, previous: Tensor, state: Tensor
+        self, memory: Tensor, step: StepNumber, previous: Tensor, state: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         glimpse = memory[:, step].unsqueeze(1).expand(-1, previous.size(1), -1)
         logits, state = self.speller(glimpse, previous, state)
@@ -59,7 +61,7 @@ class AdditiveStep(nn.Module):
         self.speller = Speller(channels, hidden, classes)
 
     def forward(
-        self, memory: Tensor, step: int, previous: Tensor, state: Tensor
+        self, memory: Tensor, step: StepNumber, previous: Tensor, state: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         values, keys = memory[:, :, : self.channels], memory[:, :, self.channels :]
         match = torch.tanh(keys.unsqueeze(1) + self.query(state).unsqueeze(2))

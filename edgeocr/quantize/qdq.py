@@ -88,7 +88,7 @@ class Quantiser:
         """The node's other inputs: rounded weights, and a bias that makes up for the rounding."""
         weight = constants[node.input[1]]
         axis = 0 if node.op_type == "Conv" or attribute(node, "transB", 0) else 1
-        others = tuple(np.delete(np.arange(weight.ndim), axis))
+        others = tuple(each for each in range(weight.ndim) if each != axis)
         largest = np.abs(weight).max(others, keepdims=True)
         scale = np.maximum(largest / self._scheme.largest_weight, _LEAST_SCALE).astype(np.float32)
         integers = np.rint(weight / scale).astype(np.int8)

@@ -92,8 +92,8 @@ def survey(model: ModelProto, batches: Sequence[Array]) -> Survey:
             if name in channel_axes:
                 count = -(-_VALUES_KEPT_PER_TENSOR * len(batch) // lines)
                 inputs[name].samples.append(values.ravel()[rng.integers(values.size, size=count)])
-                others = tuple(np.delete(np.arange(values.ndim), channel_axes[name]))
-                inputs[name].channel_means.append(values.mean(others))
+                others = tuple(np.delete(np.arange(values.ndim), channel_axes[name]).tolist())
+                inputs[name].channel_means.append(values.mean(others).astype(np.float32))
         known = constants | tensors
         for node in model.graph.node:
             work[node.name] += _multiply_adds(node, known, len(batch)) / lines
