@@ -72,7 +72,7 @@ class OpenVINOInt8:
                 nncf.Dataset(self._batches),
                 subset_size=len(self._batches),
                 preset=nncf.QuantizationPreset.MIXED,
-                ignored_scope=nncf.IgnoredScope(names=others, validate=False),
+                ignored_scope=nncf.Scope(names=others, validate=False),
                 advanced_parameters=nncf.AdvancedQuantizationParameters(
                     overflow_fix=nncf.OverflowFix.ENABLE,  # 7-bit weights
                     activations_range_estimator_params=estimator,

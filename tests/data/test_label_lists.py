@@ -171,7 +171,7 @@ FAULTS = [
     ('{"a.jpg": null}', "entry 1: .*strings"),
     ('{"a.jpg": "\\ud800"}', "surrogate"),
     ('[{"file": "a.jpg"}]', "entry 1: expected one key"),
-    ('{"a.jpg":' + "[" * 100_000, "recursion"),
+    ('{"a.jpg":' + "[" * 100_000, "nested too deeply"),
 ]
 
 

@@ -8,6 +8,7 @@ from edgeocr.errors import InputError
 from edgeocr.export.loading import load_source
 from edgeocr.export.tensorrt_rules import check_graph
 from edgeocr.models.checkpoint import build_model, load_checkpoint, save_checkpoint
+from edgeocr.models.foreign.state_dict import read_pickled_weights
 from edgeocr.models.transfer import with_charset
 from edgeocr.text.spec import Spec
 
@@ -130,11 +131,30 @@ def test_keys_alone_do_not_decide_the_preprocessing(weights, load):
         load(weights, preset=None)
 
 
-def test_a_pickle_never_runs_code(load, tmp_path):
+@pytest.mark.parametrize("as_zip", [True, False])
+def test_a_pickle_never_runs_code(load, tmp_path, as_zip):
     class Touches:
         def __reduce__(self):
             return open, (str(tmp_path / "touched"), "w")
 
     with pytest.raises(InputError, match=r"torch\.save\(model\.state_dict"):
-        load({"state_dict": Touches()})
+        load({"state_dict": Touches()}, _use_new_zipfile_serialization=as_zip)
     assert not (tmp_path / "touched").exists()
+
+
+def test_a_file_from_before_torch_1_6_keeps_its_views_and_types_and_must_be_whole(tmp_path):
+    shared = torch.arange(24.0).view(4, 6)
+    tensors = nn.BatchNorm2d(2).state_dict() | {
+        "corner": shared[1:, 2:].T,
+        "half": shared.half(),
+        "parameter": nn.Parameter(shared),
+        "empty": torch.ones(0, 3),
+    }
+    path = tmp_path / "old.pth"
+    torch.save({"epoch": 3, "model": tensors}, path, _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(read_pickled_weights(path), dict(tensors), rtol=0, atol=0)
+    whole = path.read_bytes()
+    for length in range(0, len(whole), 7):
+        path.write_bytes(whole[:length])
+        with pytest.raises(InputError, match="damaged"):
+            read_pickled_weights(path)

@@ -51,7 +51,8 @@ def parse(path: Path, text: str, first_line: int = 1) -> Any:
         place = f"line {first_line + error.lineno - 1}"
         raise bad_entry(path, place, f"not valid JSON ({error.msg})") from error
     except (InputError, RecursionError) as error:
-        raise InputError(f"{path}, in the JSON from line {first_line}: {error}") from error
+        why = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise InputError(f"{path}, in the JSON from line {first_line}: {why}") from error
 
 
 def _records(path: Path, document: Any) -> list[Any]:

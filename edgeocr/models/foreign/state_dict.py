@@ -12,6 +12,7 @@ from torch import Tensor
 
 from edgeocr.errors import InputError, listed
 from edgeocr.models.checkpoint import build_model, load_weights
+from edgeocr.models.foreign import old_torch_file
 from edgeocr.models.foreign.layout import Layout, Weights
 from edgeocr.models.foreign.table import LAYOUTS
 from edgeocr.models.recogniser import Recogniser
@@ -24,11 +25,19 @@ _NESTED_UNDER = ("state_dict", "model_state_dict", "model")
 _COUNTER = ".num_batches_tracked"
 
 
+def _load_without_code(path: Path) -> Any:
+    with path.open("rb") as file:
+        is_old = file.read(len(old_torch_file.MAGIC)) == old_torch_file.MAGIC
+    if is_old:
+        return old_torch_file.load(path.read_bytes())
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return torch.load(path, "cpu", weights_only=True)
+
+
 def read_pickled_weights(path: Path) -> Weights:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            content = torch.load(path, "cpu", weights_only=True)
+        content = _load_without_code(path)
     except Exception as error:  # A damaged pickle can raise nearly anything.
         raise InputError(
             f"{path} does not load as weights alone: it is damaged, or it holds Python objects, "
