@@ -20,3 +20,7 @@ def fold_loop_constants(model: ModelProto) -> None:
                 node.CopyFrom(
                     helper.make_node("Constant", [], node.output, node.name, value=tensor)
                 )
+        # ONNX Runtime warns of each constant that folding left unused.
+        used = {name for node in body.node for name in node.input} | {o.name for o in body.output}
+        for node in [each for each in body.node if not used.intersection(each.output)]:
+            body.node.remove(node)
