@@ -1,10 +1,12 @@
 import itertools
 import json
+import multiprocessing
 import os
 import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -42,20 +44,28 @@ def on_the_cpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
 
 
-def trained_bytes(job, name, **changes):
+@pytest.fixture(scope="module")
+def train_apart():
+    """Trains on the CPU in a fresh process: pytest-xdist's own is not safe to fork workers from."""
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, spawn, os.putenv, ("CUDA_VISIBLE_DEVICES", "")) as pool:
+        yield lambda job: pool.submit(train, job).result()
+
+
+def trained_bytes(job, name, train=train, **changes):
     job = replace(job, out=job.out.with_stem(name), **changes)
     train(job)
     assert not state_path(job.out).exists()
     return job.out.read_bytes()
 
 
-def test_the_seed_decides_the_weights_whatever_the_number_of_workers(job, on_the_cpu):
+def test_the_seed_decides_the_weights_whatever_the_number_of_workers(job, train_apart):
     other = Settings(epochs=3, batch=12, validations=1, seed=1)
     with_workers = Settings(epochs=3, batch=12, validations=1, workers=2)
     assert (
-        trained_bytes(job, "a")
-        == trained_bytes(job, "b", settings=with_workers)
-        != trained_bytes(job, "c", settings=other)
+        trained_bytes(job, "a", train_apart)
+        == trained_bytes(job, "b", train_apart, settings=with_workers)
+        != trained_bytes(job, "c", train_apart, settings=other)
     )
 
 
@@ -166,11 +176,13 @@ def test_two_processes_under_torchrun_train_one_model(sample_folder, tmp_path):
     assert not state_path(out).exists()
 
 
-def test_a_worker_names_an_unreadable_image_as_plainly_as_the_main_process(job, tmp_path):
+def test_a_worker_names_an_unreadable_image_as_plainly_as_the_main_process(
+    job, train_apart, tmp_path
+):
     (broken := tmp_path / "broken.png").write_bytes(b"not an image")
     lines = [replace(job.data[0][0], image=broken), *job.data[0][1:]]
     with pytest.raises(InputError, match=r"^cannot read .*broken\.png"):
-        train(replace(job, data=[lines], settings=Settings(epochs=1, workers=1)))
+        train_apart(replace(job, data=[lines], settings=Settings(epochs=1, workers=1)))
 
 
 def test_a_charset_may_list_accents_apart_from_their_letters(job):
