@@ -4,7 +4,7 @@ import numpy as np
 from onnx import ModelProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
-from edgeocr.quantize.graphs import constants_of, subgraphs
+from edgeocr.quantize.graphs import constants_of, names_used_by, subgraphs
 
 
 def fold_loop_constants(model: ModelProto) -> None:
@@ -21,6 +21,7 @@ def fold_loop_constants(model: ModelProto) -> None:
                     helper.make_node("Constant", [], node.output, node.name, value=tensor)
                 )
         # ONNX Runtime warns of each constant that folding left unused.
-        used = {name for node in body.node for name in node.input} | {o.name for o in body.output}
+        used = {name for node in body.node for name in names_used_by(node)}
+        used.update(output.name for output in body.output)
         for node in [each for each in body.node if not used.intersection(each.output)]:
             body.node.remove(node)
